@@ -1,0 +1,27 @@
+/* One value of a flat type, for statistics, partition values and literals. Not for per-row work. */
+#pragma once
+
+#include <math.h>
+
+#include "core/string_view.h"
+#include "core/type.h"
+
+/* The type, which is kept elsewhere, says which member counts. */
+typedef struct {
+    bool is_null;
+    union {
+        tarn_i128 integer; /* all that is stored as an integer: booleans, decimals, dates, times */
+        double real;       /* float and double */
+        tarn_string text;  /* string and binary */
+    };
+} tarn_value;
+
+/* Spark's order: NaN equals NaN and is above all else; -0.0 equals 0.0. */
+static inline int tarn_double_compare(double a, double b) {
+    if (a < b) return -1;
+    if (a > b) return 1;
+    return (isnan(a) != 0) - (isnan(b) != 0);
+}
+
+/* Negative, zero or positive; null comes first. */
+int tarn_value_compare(const tarn_type *type, const tarn_value *a, const tarn_value *b);

@@ -1,0 +1,2 @@
+query_sources += files(
+)

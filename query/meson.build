@@ -1,0 +1,22 @@
+query_public_includes = include_directories('include')
+query_includes = [query_public_includes, include_directories('.')]
+query_libraries = [catalog_dep, dependency('libpcre2-8'), dependency('libutf8proc')]
+
+query_sources = []
+subdir('plan')
+subdir('sql')
+subdir('functions')
+subdir('bind')
+subdir('optimize')
+subdir('exec')
+subdir('scan')
+subdir('commands')
+subdir('session')
+
+query_objects = static_library('query', query_sources, include_directories: query_includes,
+  dependencies: query_libraries, pic: true)
+query_dep = declare_dependency(link_with: query_objects, include_directories: query_includes,
+  dependencies: query_libraries)
+# What tools may use: the whole engine, through its public headers alone.
+tarn_dep = declare_dependency(include_directories: [query_public_includes, format_public_includes],
+  dependencies: query_dep.partial_dependency(links: true, link_args: true))

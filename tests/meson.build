@@ -1,0 +1,13 @@
+criterion = dependency('criterion', required: get_option('tests'))
+if not criterion.found()
+  subdir_done()
+endif
+
+subdir('support')
+foreach layer, layer_dep : {'format': text_dep, 'table': table_dep, 'catalog': catalog_dep, 'query': query_dep}
+  subdir(layer)
+  if test_sources.length() > 0
+    test(layer, executable('test-' + layer, test_sources, dependencies: [layer_dep, support_dep, criterion]),
+      timeout: 600)
+  endif
+endforeach
