@@ -1,0 +1,20 @@
+/* Spark's rules for converting between types. */
+#pragma once
+
+#include "plan/expr.h"
+
+/* Wraps `*expr` in a cast unless it has the type; fails if Spark does not allow that cast in that mode.
+ * TARN_CAST_STORE follows the rules of store assignment; structs are matched by position. */
+MUST_USE tarn_status tarn_cast(tarn_query *q, tarn_expr **expr, const tarn_type *type, tarn_cast_mode mode);
+
+/* CAST as the session's ANSI setting has it. */
+static inline tarn_cast_mode tarn_default_cast_mode(const tarn_query *q) {
+    return q->settings->ansi ? TARN_CAST_ANSI : TARN_CAST_LEGACY;
+}
+
+/* The type that both widen to, as in UNION, VALUES and CASE; `*out` is NULL if there is none. */
+MUST_USE tarn_status tarn_common_type(tarn_query *q, const tarn_type *a, const tarn_type *b,
+                                      const tarn_type **out);
+
+/* Whether a cast never fails, never gives null and keeps distinct values distinct and in order. */
+bool tarn_cast_is_lossless(const tarn_type *from, const tarn_type *to);
