@@ -1,0 +1,24 @@
+/* Orders rows that are in memory. */
+#pragma once
+
+#include "core/vector.h"
+
+typedef struct {
+    uint32_t column;
+    bool descending, nulls_first;
+} tarn_sort_column;
+
+typedef struct {
+    const tarn_sort_column *items;
+    size_t count;
+} tarn_ordering;
+
+/* Writes the row numbers of `batch`, which may have any length, in order; equal rows keep theirs. The key
+ * columns are flat. Takes 16 bytes a row from the budget while it runs. */
+MUST_USE tarn_status tarn_order_rows(const tarn_env *env, const tarn_batch *batch, tarn_ordering ordering,
+                                     uint32_t *order, tarn_error *err);
+
+/* Negative if row `a_row` of the columns `a` comes before row `b_row` of `b`, positive if after, else zero.
+ */
+int tarn_order_compare(tarn_ordering ordering, const tarn_vector *a, size_t a_row, const tarn_vector *b,
+                       size_t b_row);
