@@ -7,7 +7,8 @@ subdir('support')
 foreach layer, layer_dep : {'format': text_dep, 'table': table_dep, 'catalog': catalog_dep, 'query': query_dep}
   subdir(layer)
   if test_sources.length() > 0
-    test(layer, executable('test-' + layer, test_sources, dependencies: [layer_dep, support_dep, criterion]),
-      timeout: 600)
+    # Criterion finds tests in a section that nothing refers to.
+    test(layer, executable('test-' + layer, test_sources, dependencies: [layer_dep, support_dep, criterion],
+      link_args: '-Wl,--no-gc-sections'), timeout: 600)
   endif
 endforeach

@@ -73,6 +73,10 @@ struct tarn_store {
 MUST_USE tarn_status tarn_local_store_new(tarn_budget *budget, bool use_uring, tarn_store **out,
                                           tarn_error *err);
 
+/* For implementations of `read`: fails if a range passes the end. */
+MUST_USE tarn_status tarn_file_check_reads(const tarn_file *file, const tarn_read *reads, size_t count,
+                                           tarn_error *err);
+
 /* Reads a whole file into `out`, whose budget is set. */
 MUST_USE tarn_status tarn_store_read_all(tarn_store *store, const char *path, tarn_buffer *out,
                                          tarn_error *err);

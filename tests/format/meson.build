@@ -1,2 +1,3 @@
 test_sources = files(
+  'store_test.c',
 )

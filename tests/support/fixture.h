@@ -7,11 +7,10 @@
 
 typedef struct {
     tarn_budget budget;
-    tarn_env env;     /* draws on `budget`; the local store */
-    tarn_arena arena; /* for the test's own data, on a budget of its own */
+    tarn_env env;     /* draws on `budget`; its local store and pool draw on `own_budget` */
+    tarn_arena arena; /* for the test's own data, on `own_budget` */
     char folder[256]; /* new and empty */
     tarn_budget own_budget;
-    size_t used_at_start;
 } test_fixture;
 
 /* With one thread there is no pool. The fixture must not move. */

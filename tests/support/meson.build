@@ -1,4 +1,5 @@
 support_sources = files(
+  'fixture.c',
 )
 support_dep = declare_dependency(include_directories: include_directories('..'),
   link_with: static_library('support', support_sources, include_directories: include_directories('..'),
