@@ -1,6 +1,7 @@
 /* Per-file statistics (§Per-file Statistics). They stay text until someone asks for a column's. */
 #pragma once
 
+#include "parquet/write/writer.h"
 #include "snapshot.h"
 
 /* One thread at a time. Quickest when files are visited in their order. */
@@ -17,7 +18,7 @@ MUST_USE tarn_status tarn_stats_bounds(tarn_stats_reader *reader, const tarn_dat
                                        const uint32_t *fields, size_t depth, tarn_bounds *out,
                                        tarn_error *err);
 
-/* Appends the statistics of a new file as JSON. `leaves` has the bounds of each leaf column of
- * `metadata->file_schema` in Parquet's order, those inside arrays and maps too. */
-MUST_USE tarn_status tarn_stats_write(const tarn_metadata *metadata, uint64_t rows, const tarn_bounds *leaves,
+/* Appends, as JSON with a NUL that `size` does not count, the statistics of a file that was written with
+ * `metadata->file_schema`. */
+MUST_USE tarn_status tarn_stats_write(const tarn_metadata *metadata, const tarn_parquet_summary *summary,
                                       tarn_buffer *out, tarn_error *err);
