@@ -1,2 +1,17 @@
 format_sources += files(
+  'arena.c',
+  'column.c',
+  'compare.c',
+  'env.c',
+  'error.c',
+  'gather.c',
+  'hash.c',
+  'machine.c',
+  'memory.c',
+  'name_map.c',
+  'pool.c',
+  'predicate.c',
+  'random.c',
+  'type.c',
+  'vector.c',
 )
