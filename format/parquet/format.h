@@ -1,10 +1,12 @@
 /* The constants of the Parquet format, with the values that parquet.thrift gives them. */
 #pragma once
 
-#include "core/base.h"
+#include "core/error.h"
 
 #define TARN_PARQUET_MAGIC "PAR1"
 #define TARN_PARQUET_ENCRYPTED_MAGIC "PARE"
+
+#define tarn_fail_corrupt(err, ...) tarn_fail(err, TARN_CORRUPT, "CORRUPT_FILE", __VA_ARGS__)
 
 typedef enum {
     TARN_PHYSICAL_BOOLEAN,

@@ -1,2 +1,6 @@
 format_sources += files(
+  'bloom.c',
+  'codec.c',
+  'format.c',
+  'thrift.c',
 )
