@@ -22,6 +22,7 @@ typedef struct {
 
 tarn_float_digits tarn_double_to_digits(double value);
 tarn_float_digits tarn_float_to_digits(float value);
+tarn_float_digits tarn_double_to_two_digits(double value); /* the nearest */
 
 #ifdef __cplusplus
 }

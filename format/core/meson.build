@@ -14,4 +14,11 @@ format_sources += files(
   'random.c',
   'type.c',
   'vector.c',
+  'time_zone.c',
+  'float_text.cc',
+  'value_text.c',
+  'value_text_bytes.c',
+  'value_text_interval.c',
+  'value_text_number.c',
+  'value_text_time.c',
 )

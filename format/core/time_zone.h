@@ -14,6 +14,9 @@ const tarn_time_zone *tarn_time_zone_utc(void);
 MUST_USE tarn_status tarn_time_zone_load(tarn_arena *arena, const char *name, size_t length,
                                          const tarn_time_zone **out, tarn_error *err);
 
+/* Whether `name` is UTC or an offset from it, in any of the spellings above; if so, its seconds east. */
+bool tarn_time_zone_parse_offset(const char *name, size_t length, int32_t *out);
+
 const char *tarn_time_zone_name(const tarn_time_zone *zone);
 bool tarn_time_zone_is_fixed(const tarn_time_zone *zone); /* one offset at all times */
 

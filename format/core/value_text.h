@@ -24,6 +24,10 @@ tarn_parse_result tarn_parse_time(const char *text, size_t length, int64_t *nano
 tarn_parse_result tarn_parse_decimal(const char *text, size_t length, int precision, int scale,
                                      tarn_i128 *out, bool *rounded);
 
+/* INTERVAL '1-2' YEAR TO MONTH or just 1-2, in the type's own units; "1 day 2 hours" for TARN_INTERVAL. */
+tarn_parse_result tarn_parse_interval(const tarn_type *type, const char *text, size_t length,
+                                      tarn_value *out);
+
 /* Any flat type, intervals in their SQL forms too. A string or binary value borrows the text. `zones` gives
  * the zone of a TIMESTAMP that names none; it may be NULL for UTC and offsets alone. */
 tarn_parse_result tarn_value_parse(const tarn_type *type, const char *text, size_t length, tarn_zones *zones,
@@ -62,6 +66,9 @@ size_t tarn_format_double(double value, tarn_text_style style, char *out);
 size_t tarn_format_float(float value, tarn_text_style style, char *out);
 size_t tarn_format_date(int32_t days, char *out);
 size_t tarn_format_time(int64_t nanos, char *out);
+size_t tarn_format_timestamp(const tarn_type *type, int64_t value, tarn_text_style style,
+                             const tarn_time_zone *zone, char *out);
+size_t tarn_format_interval(const tarn_type *type, const tarn_value *value, char *out);
 
 /* A value, not null, of any flat type but string and binary. */
 size_t tarn_value_format(const tarn_type *type, const tarn_value *value, tarn_text_style style,

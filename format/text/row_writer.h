@@ -11,7 +11,7 @@ typedef enum {
     TARN_ROWS_JSON_LINES,
 } tarn_row_format;
 
-/* Start with `{.format = f, .schema = s}`; it owns nothing. Each call appends whole lines to `out`, which the
+/* Start with `{.format = f, .schema = s}`; it owns nothing. Each call appends to `out`, which the
  * caller may empty between calls. */
 typedef struct {
     tarn_row_format format;
@@ -23,3 +23,7 @@ MUST_USE tarn_status tarn_row_writer_begin(tarn_row_writer *writer, tarn_buffer 
 MUST_USE tarn_status tarn_row_writer_add(tarn_row_writer *writer, const tarn_batch *batch, tarn_buffer *out,
                                          tarn_error *err);
 MUST_USE tarn_status tarn_row_writer_end(tarn_row_writer *writer, tarn_buffer *out, tarn_error *err);
+
+/* Appends text, in quotes if it would not read back the same without. */
+MUST_USE tarn_status tarn_csv_write_field(tarn_buffer *out, const char *text, size_t length, char separator,
+                                          tarn_error *err);
