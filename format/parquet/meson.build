@@ -3,4 +3,6 @@ format_sources += files(
   'codec.c',
   'format.c',
   'thrift.c',
+  'seal.c',
+  'sketch.c',
 )
