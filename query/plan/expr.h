@@ -84,7 +84,7 @@ tarn_expr *tarn_expr_same(tarn_query *q, tarn_expr *left, tarn_expr *right);
 tarn_expr *tarn_expr_not(tarn_query *q, tarn_expr *operand);
 tarn_expr *tarn_expr_is_null(tarn_query *q, tarn_expr *operand);
 tarn_expr *tarn_expr_field(tarn_query *q, tarn_expr *structure, uint32_t field);
-tarn_expr *tarn_expr_if(tarn_query *q, tarn_expr *condition, tarn_expr *then, tarn_expr *otherwise);
+tarn_expr *tarn_expr_if(tarn_query *q, tarn_expr *test, tarn_expr *then, tarn_expr *otherwise);
 tarn_expr *tarn_expr_and(tarn_query *q, tarn_expr *const *terms, size_t count); /* of none: true */
 tarn_expr *tarn_expr_or(tarn_query *q, tarn_expr *const *terms, size_t count);  /* of none: false */
 

@@ -185,6 +185,16 @@ MUST_USE tarn_status tarn_plan_add_expr(tarn_query *q, tarn_plan *plan, tarn_exp
 MUST_USE tarn_status tarn_plan_add_scan_column(tarn_query *q, tarn_plan *scan, int32_t field,
                                                const char *name);
 
+/* Whether the node picks its columns, and all that it can pick from, as a new list. */
+bool tarn_plan_picks(const tarn_plan *plan);
+MUST_USE tarn_status tarn_plan_available(tarn_query *q, const tarn_plan *plan, tarn_column_list *out);
+
+static inline bool tarn_join_gives_right(tarn_join_kind kind) {
+    return kind != TARN_JOIN_SEMI && kind != TARN_JOIN_ANTI && kind != TARN_JOIN_MARK;
+}
+
+MUST_USE tarn_status tarn_columns_append(tarn_query *q, tarn_column_list *list, const tarn_column_list *more);
+
 /* The place of a column in a list, or -1. */
 int tarn_columns_find(const tarn_column_list *columns, tarn_column_id id);
 
@@ -203,3 +213,7 @@ MUST_USE tarn_status tarn_plan_rewrite(tarn_query *q, tarn_plan **plan, tarn_pla
 
 /* Appends the tree, a line a node, with estimates once optimized and measurements once run. */
 MUST_USE tarn_status tarn_plan_write(tarn_query *q, const tarn_plan *plan, tarn_buffer *out);
+
+/* One node's name, such as "Join"; and its line without the figures. */
+const char *tarn_plan_name(const tarn_plan *plan);
+MUST_USE tarn_status tarn_plan_write_node(tarn_query *q, const tarn_plan *plan, tarn_buffer *out);
