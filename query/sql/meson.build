@@ -1,2 +1,16 @@
 query_sources += files(
+  'call.c',
+  'change.c',
+  'definition.c',
+  'expression.c',
+  'from.c',
+  'interval.c',
+  'lexer.c',
+  'literal.c',
+  'parser.c',
+  'primary.c',
+  'query.c',
+  'statement.c',
+  'syntax.c',
+  'type.c',
 )

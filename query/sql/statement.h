@@ -57,7 +57,7 @@ typedef enum {
     TARN_SQL_RESET,   /* options */
     TARN_SQL_USE,     /* name */
 
-    TARN_SQL_CREATE_DATABASE, /* name, if_not_exists, comment, location, properties */
+    TARN_SQL_CREATE_DATABASE, /* name, if_not_exists, comment */
     TARN_SQL_DROP_DATABASE,   /* name, if_exists, cascade */
     /* table, or_replace, must_exist, if_not_exists, columns, provider, options, partition_by, buckets,
      * location, comment, properties (CHECK constraints too), and query or like */
