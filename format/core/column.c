@@ -150,6 +150,21 @@ tarn_status tarn_column_append_nulls(tarn_column *column, size_t count, tarn_err
     return TARN_OK;
 }
 
+tarn_status tarn_column_absorb(tarn_column *column, tarn_column *from, tarn_error *err) {
+    if (tarn_type_storage(column->type) == TARN_VIEWS && from->rows) {
+        tarn_vector added;
+        TRY(extend(column, from->rows, from->nulls.size, &added, err));
+        memcpy(added.data, from->data.data, from->data.size);
+        if (from->nulls.size) memcpy(added.nulls, from->nulls.data, from->rows);
+        tarn_arena_adopt(&column->text, &from->text);
+    } else {
+        tarn_vector all = tarn_column_vector(from);
+        TRY(append_entries(column, &all, NULL, 0, from->rows, err));
+    }
+    tarn_column_done(from);
+    return TARN_OK;
+}
+
 tarn_status tarn_column_end_nested(tarn_column *column, tarn_error *err) {
     tarn_vector added;
     TRY(extend(column, 1, false, &added, err));

@@ -27,6 +27,9 @@ MUST_USE tarn_status tarn_column_append_row(tarn_column *column, const tarn_vect
 MUST_USE tarn_status tarn_column_append_value(tarn_column *column, const tarn_value *value, tarn_error *err);
 MUST_USE tarn_status tarn_column_append_nulls(tarn_column *column, size_t count, tarn_error *err);
 
+/* Moves all of `from` to the end of `column`, without copying long text; `from` is left as after `done`. */
+MUST_USE tarn_status tarn_column_absorb(tarn_column *column, tarn_column *from, tarn_error *err);
+
 /* Ends one array, map or struct, made of what was appended to the children since the last. */
 MUST_USE tarn_status tarn_column_end_nested(tarn_column *column, tarn_error *err);
 

@@ -12,3 +12,6 @@ MUST_USE tarn_status tarn_execute(tarn_query *q, tarn_plan *plan, tarn_consumer 
 
 /* The same, keeping the result. `*out` comes zeroed; the caller releases it, after a failure too. */
 MUST_USE tarn_status tarn_execute_to_rows(tarn_query *q, tarn_plan *plan, tarn_rows *out);
+
+MUST_USE tarn_status tarn_rows_init_columns(tarn_rows *rows, const tarn_column_list *columns,
+                                            tarn_budget *budget, tarn_error *err);

@@ -152,3 +152,9 @@ tarn_status tarn_plan_rewrite(tarn_query *q, tarn_plan **plan, tarn_plan_rewrite
         TRY(tarn_plan_rewrite(q, &(*plan)->children[i], rewrite, context));
     return rewrite(q, plan, context);
 }
+
+uint64_t tarn_range_rows(const tarn_plan *plan) {
+    tarn_i128 step = plan->range.step, span = (tarn_i128)plan->range.end - plan->range.start;
+    tarn_i128 rows = step ? (span + step - (step > 0 ? 1 : -1)) / step : 0;
+    return rows > 0 ? (uint64_t)rows : 0;
+}

@@ -53,7 +53,7 @@ typedef enum {
 } tarn_join_kind;
 
 typedef struct {
-    tarn_expr *left, *right; /* of one type, each over its own side */
+    tarn_expr *left, *right; /* of one type, each over its own side; once optimized, plain columns */
     bool null_safe;
 } tarn_join_key;
 
@@ -132,8 +132,9 @@ struct tarn_plan {
             /* MARK, for IN: a pair must also satisfy this, and the mark is null rather than false if it was
              * null for some pair that matched otherwise. Usually one equality, or an AND of them. */
             tarn_expr *membership;
-            bool lateral;    /* the right side reads columns of the left; gone after binding */
-            bool build_left; /* the left side is the one held in memory */
+            size_t membership_keys; /* once optimized: how many of the last `keys` are its equalities */
+            bool lateral;           /* the right side reads columns of the left; gone after binding */
+            bool build_left;        /* the left side is the one held in memory */
             tarn_join_strategy strategy;
             tarn_runtime_filter **key_filters; /* NULL, or for each key NULL or a filter to fill in */
         } join;
@@ -175,6 +176,8 @@ tarn_plan *tarn_plan_join(tarn_query *q, tarn_join_kind kind, tarn_plan *left, t
 /* A deep copy, subqueries included, in which every column that the plan makes has a new id. */
 tarn_plan *tarn_plan_copy(tarn_query *q, const tarn_plan *plan);
 
+uint64_t tarn_range_rows(const tarn_plan *plan);
+
 /* A reference to one of the plan's columns. */
 tarn_expr *tarn_plan_column_expr(tarn_query *q, const tarn_plan *plan, size_t index);
 
@@ -191,6 +194,11 @@ MUST_USE tarn_status tarn_plan_available(tarn_query *q, const tarn_plan *plan, t
 
 static inline bool tarn_join_gives_right(tarn_join_kind kind) {
     return kind != TARN_JOIN_SEMI && kind != TARN_JOIN_ANTI && kind != TARN_JOIN_MARK;
+}
+
+/* These two must see all matches of a left row at once. */
+static inline bool tarn_join_can_build_left(const tarn_plan *join) {
+    return join->join.kind != TARN_JOIN_SINGLE && !join->join.membership;
 }
 
 MUST_USE tarn_status tarn_columns_append(tarn_query *q, tarn_column_list *list, const tarn_column_list *more);
