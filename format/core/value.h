@@ -23,5 +23,13 @@ static inline int tarn_double_compare(double a, double b) {
     return (isnan(a) != 0) - (isnan(b) != 0);
 }
 
+/* An integer that orders, and is equal, as tarn_double_compare has it. */
+static inline int64_t tarn_double_rank(double value) {
+    value += 0.0; /* turns -0.0 into 0.0 */
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return isnan(value) ? INT64_MAX : bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
 /* Negative, zero or positive; null comes first. */
 int tarn_value_compare(const tarn_type *type, const tarn_value *a, const tarn_value *b);

@@ -17,4 +17,12 @@ query_sources += files(
   'run_plan.c',
   'runtime_filter.c',
   'values.c',
+  'operands.c',
+  'spill/chunk.c',
+  'spill/spill_file.c',
+  'spill/spool.c',
+  'sort/order.c',
+  'sort/runs.c',
+  'sort/sort_operator.c',
+  'sort/sorter.c',
 )

@@ -1,6 +1,7 @@
 /* Orders rows that are in memory. */
 #pragma once
 
+#include "core/env.h"
 #include "core/vector.h"
 
 typedef struct {
@@ -22,3 +23,8 @@ MUST_USE tarn_status tarn_order_rows(const tarn_env *env, const tarn_batch *batc
  */
 int tarn_order_compare(tarn_ordering ordering, const tarn_vector *a, size_t a_row, const tarn_vector *b,
                        size_t b_row);
+
+/* Lists the rows of `batch`, of any shape and up to TARN_BATCH_ROWS, that come before row `bound_row` of the
+ * flat columns `bound`. Returns their number. */
+size_t tarn_order_select_before(tarn_ordering ordering, const tarn_batch *batch, const tarn_vector *bound,
+                                size_t bound_row, uint32_t *picks);

@@ -28,6 +28,9 @@ void tarn_spool_free(tarn_spool *spool);
 /* Forgets the query and the plan, so that the spool can outlive them. It takes no more rows. */
 void tarn_spool_detach(tarn_spool *spool);
 
+/* The memory that one thread of one operator may plan on using for work that cannot spill. */
+size_t tarn_thread_share(const tarn_query *q);
+
 /* Writing. A writer belongs to the spool, and to one thread at a time. */
 
 MUST_USE tarn_status tarn_spool_open(tarn_spool *spool, tarn_spool_writer **out, tarn_error *err);
