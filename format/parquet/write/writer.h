@@ -28,6 +28,7 @@ typedef struct {
     const tarn_parquet_sort_key *sorted_by; /* the caller's promise, recorded in each row group */
     size_t sorted_by_count;
     bool plain_encodings; /* only PLAIN and dictionaries, for readers older than the delta encodings */
+    bool pages_v2;
 } tarn_parquet_write_options;
 
 /* A schema mapped to Parquet, with the options: all that files of one kind have in common. `schema` is a
@@ -52,8 +53,9 @@ MUST_USE tarn_status tarn_parquet_group_append(tarn_parquet_group *group, const 
 MUST_USE tarn_status tarn_parquet_group_seal(tarn_parquet_group *group, tarn_error *err);
 
 size_t tarn_parquet_group_rows(const tarn_parquet_group *group);
-size_t tarn_parquet_group_bytes(const tarn_parquet_group *group); /* in the file; exact once sealed */
-bool tarn_parquet_group_is_full(const tarn_parquet_group *group);
+size_t tarn_parquet_group_bytes(const tarn_parquet_group *group); /* of its finished pages */
+size_t
+tarn_parquet_group_room(const tarn_parquet_group *group); /* the rows to append next; 0 if it is full */
 
 /* A flat column, or a flat field inside structs alone, over the whole file. */
 typedef struct {
