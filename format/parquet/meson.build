@@ -18,3 +18,4 @@ format_sources += files(
   'write/strings.c',
   'write/writer.c',
 )
+subdir('read')

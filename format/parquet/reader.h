@@ -23,6 +23,7 @@ typedef struct {
     tarn_time_unit unit;       /* TIME and TIMESTAMP */
     bool is_unsigned;          /* INTEGER */
     bool has_order;            /* the footer says how `min_value` and `max_value` were chosen */
+    bool has_unknown_type;     /* it is read as its physical type, whatever its annotation means */
     uint16_t max_definition, max_repetition;
 } tarn_parquet_leaf;
 
@@ -41,6 +42,7 @@ typedef struct {
     const tarn_type *schema; /* a struct, whose flat fields are the leaves, in order */
     uint64_t rows;
     const char *created_by; /* empty if not given */
+    bool is_sealed;         /* Tarn wrote it, with checksums on everything */
     size_t leaf_count, row_group_count, property_count;
     const tarn_parquet_leaf *leaves;
     const tarn_parquet_row_group *row_groups;
@@ -85,6 +87,9 @@ static inline void tarn_parquet_freep(tarn_parquet_reader **reader) {
     tarn_parquet_free(TAKE(*reader));
 }
 
+size_t tarn_parquet_bytes_held(const tarn_parquet_reader *reader);
+uint64_t tarn_parquet_footer_hash(const tarn_parquet_reader *reader); /* as in tarn_parquet_summary */
+
 /* These last as long as the reader. */
 const tarn_parquet_metadata *tarn_parquet_metadata_of(const tarn_parquet_reader *reader);
 const tarn_parquet_property *tarn_parquet_find_property(const tarn_parquet_reader *reader, const char *key);
@@ -95,6 +100,10 @@ MUST_USE tarn_status tarn_parquet_chunk_of(const tarn_parquet_reader *reader, si
 /* The statistics that can be trusted, in the leaf's type. Long text points into the footer. */
 MUST_USE tarn_status tarn_parquet_bounds(const tarn_parquet_reader *reader, size_t row_group, size_t leaf,
                                          tarn_bounds *out, tarn_error *err);
+
+/* Whether a column stored as the flat type `from` can be read as `to`. A value that then does not fit, as an
+ * INT read as TINYINT, is an error; nanoseconds read as microseconds are cut. */
+bool tarn_parquet_can_widen(const tarn_type *from, const tarn_type *to);
 
 typedef enum {
     TARN_MATCH_BY_NAME, /* exactly, or else ignoring case */
@@ -157,6 +166,12 @@ MUST_USE tarn_status tarn_parquet_cursor_next(tarn_parquet_cursor *cursor, tarn_
 MUST_USE tarn_status tarn_parquet_cursor_read(tarn_parquet_cursor *cursor, size_t column,
                                               const uint32_t *picks, size_t count, tarn_vector *out,
                                               tarn_error *err);
+
+/* The same, but numbers too stay a TARN_DICTIONARY if the stored dictionary is small beside the row group:
+ * for callers that work once for each entry. */
+MUST_USE tarn_status tarn_parquet_cursor_read_codes(tarn_parquet_cursor *cursor, size_t column,
+                                                    const uint32_t *picks, size_t count, tarn_vector *out,
+                                                    tarn_error *err);
 
 /* `next`, then `read` of every column. `out` has no rows at the row group's end. */
 MUST_USE tarn_status tarn_parquet_cursor_batch(tarn_parquet_cursor *cursor, tarn_batch *out, tarn_error *err);

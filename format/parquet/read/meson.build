@@ -1,0 +1,18 @@
+format_sources += files(
+  'assemble.c',
+  'bloom_probe.c',
+  'bounds.c',
+  'chunk.c',
+  'convert.c',
+  'cursor.c',
+  'delta.c',
+  'dictionary.c',
+  'footer.c',
+  'leaf.c',
+  'pages.c',
+  'projection.c',
+  'prune.c',
+  'rle.c',
+  'schema.c',
+  'values.c',
+)

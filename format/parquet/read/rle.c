@@ -1,0 +1,96 @@
+#include "parquet/read/rle.h"
+
+static ALWAYS_INLINE bool start_run(tarn_rle *rle) {
+    while (!rle->run_left) {
+        uint64_t header = 0;
+        for (unsigned shift = 0;; shift += 7) {
+            if (UNLIKELY(rle->at == rle->end || shift > 28)) return false;
+            uint8_t byte = *rle->at++;
+            header |= (uint64_t)(byte & 0x7f) << shift;
+            if (LIKELY(byte < 0x80)) break;
+        }
+        size_t left = (size_t)(rle->end - rle->at), size;
+        if (header & 1) {
+            size = (header >> 1) * rle->width;
+            rle->run_left = (header >> 1) * 8;
+            if (UNLIKELY(size > left)) { /* some writers do not pad the last group */
+                size = left;
+                rle->run_left = left * 8 / rle->width;
+            }
+            rle->packed = rle->at;
+            rle->position = 0;
+        } else {
+            size = (rle->width + 7) / 8;
+            if (UNLIKELY(size > left)) return false;
+            rle->run_left = header >> 1;
+            rle->packed = NULL;
+            rle->value = tarn_unpack_one(rle->at, (unsigned)size * 8, 0);
+        }
+        rle->at += size;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool read_runs(tarn_rle *state, size_t count, uint32_t *restrict out,
+                                    tarn_unpack_function *unpack) {
+    typedef uint32_t group __attribute__((vector_size(4 * TARN_UNPACK_GROUP)));
+    tarn_rle rle = *state;
+    while (count) {
+        if (!start_run(&rle)) return false;
+        size_t step = MIN(count, rle.run_left), done = 0;
+        if (rle.packed) {
+            for (; done < step && (rle.position + done) % TARN_UNPACK_GROUP; done++)
+                out[done] = tarn_unpack_one(rle.packed, rle.width, rle.position + done);
+            unpack(rle.packed + (rle.position + done) / TARN_UNPACK_GROUP * rle.width, rle.width, step - done,
+                   out + done);
+            rle.position += step;
+        } else {
+            group repeated = (group){0} + rle.value;
+            for (; done < step; done += TARN_UNPACK_GROUP) memcpy(out + done, &repeated, sizeof repeated);
+        }
+        rle.run_left -= step;
+        out += step;
+        count -= step;
+    }
+    *state = rle;
+    return true;
+}
+
+AVX2 static bool read_runs_avx2(tarn_rle *rle, size_t count, uint32_t *out) {
+    return read_runs(rle, count, out, tarn_unpack_avx2);
+}
+
+bool tarn_rle_read(tarn_rle *rle, size_t count, uint32_t *out) {
+    return rle->isa == TARN_ISA_AVX2 ? read_runs_avx2(rle, count, out)
+                                     : read_runs(rle, count, out, tarn_unpack_portable);
+}
+
+bool tarn_rle_pick(tarn_rle *state, size_t span, const uint32_t *picks, uint32_t base, size_t count,
+                   uint32_t *restrict out) {
+    tarn_rle rle = *state;
+    size_t done = 0;
+    for (size_t at = base, end = at + span; at < end;) {
+        if (!start_run(&rle)) return false;
+        size_t step = MIN(end - at, rle.run_left);
+        for (; done < count && picks[done] < at + step; done++)
+            out[done] = rle.packed ? tarn_unpack_one(rle.packed, rle.width, rle.position + (picks[done] - at))
+                                   : rle.value;
+        rle.position += step;
+        rle.run_left -= step;
+        at += step;
+    }
+    *state = rle;
+    return true;
+}
+
+bool tarn_rle_skip_repeats(tarn_rle *rle, size_t count, uint32_t value) {
+    tarn_rle ahead = *rle;
+    while (count) {
+        if (!start_run(&ahead) || ahead.packed || ahead.value != value) return false;
+        size_t step = MIN(count, ahead.run_left);
+        ahead.run_left -= step;
+        count -= step;
+    }
+    *rle = ahead;
+    return true;
+}
