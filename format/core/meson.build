@@ -1,4 +1,5 @@
 format_sources += files(
+  'spark_hash.c',
   'arena.c',
   'column.c',
   'compare.c',

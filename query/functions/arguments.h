@@ -37,6 +37,9 @@ MUST_USE tarn_status tarn_args_unify(tarn_query *q, tarn_expr *call, size_t firs
 MUST_USE tarn_status tarn_arg_mismatch(tarn_query *q, const tarn_expr *call, size_t index,
                                        const char *wanted);
 
+/* Fails with WRONG_NUM_ARGS, showing the function's usage. */
+MUST_USE tarn_status tarn_call_wrong_count(tarn_query *q, const tarn_expr *call);
+
 /* Replaces `*call` by a call of the named function, at the same position. Fails for lack of memory if an
  * argument is NULL, so that they can be built in place. */
 MUST_USE tarn_status tarn_call_rewrite(tarn_query *q, tarn_expr **call, const char *name,
@@ -47,3 +50,4 @@ MUST_USE tarn_status tarn_call_rewrite(tarn_query *q, tarn_expr **call, const ch
     (tarn_expr *[]){__VA_ARGS__}, sizeof((tarn_expr *[]){__VA_ARGS__}) / sizeof(tarn_expr *)
 
 bool tarn_type_is_orderable(const tarn_type *type);
+bool tarn_type_contains(const tarn_type *type, tarn_type_id id);

@@ -18,3 +18,12 @@ MUST_USE tarn_status tarn_common_type(tarn_query *q, const tarn_type *a, const t
 
 /* Whether a cast never fails, never gives null and keeps distinct values distinct and in order. */
 bool tarn_cast_is_lossless(const tarn_type *from, const tarn_type *to);
+
+/* Whether Spark makes this cast unasked, to fit an argument to its parameter. */
+bool tarn_cast_is_implicit(const tarn_type *from, const tarn_type *to);
+
+/* The decimal that holds every value of an integer type; a decimal itself. */
+const tarn_type *tarn_decimal_holding(const tarn_type *type);
+
+/* The same for an operand beside a decimal, where an integer literal counts only its own digits. */
+const tarn_type *tarn_decimal_operand(const tarn_expr *operand);

@@ -26,16 +26,17 @@ typedef struct {
      * null argument, and may be shared with it: change it only by tarn_return_null. A kernel may instead
      * replace the whole by a vector of any shape that borrows from the arguments or `arena`. */
     tarn_vector *result;
-    tarn_arena *arena; /* lasts as long as the result */
-    tarn_buffer text;  /* scratch, emptied before each call of a row function */
-    void *state;       /* `state_size` zeroed bytes, kept from batch to batch, for this thread alone */
-    bool lenient;      /* tarn_row_error gives null */
-    int64_t option;    /* the overload's, or what `resolve` set */
+    tarn_arena *arena;    /* lasts as long as the result */
+    tarn_buffer text;     /* scratch, emptied before each call of a row function */
+    tarn_buffer elements; /* scratch, emptied before each run: what the arrays of the result will hold */
+    void *state;          /* `state_size` zeroed bytes, kept from batch to batch, for this thread alone */
+    bool lenient;         /* tarn_row_error gives null */
+    int64_t option;       /* the overload's, or what `resolve` set */
     const tarn_expr *expr;
     const tarn_query *query; /* for settings, `now` and the budget */
     tarn_error *err;         /* the evaluator adds the place in the statement */
     tarn_call_site *site;    /* the evaluator's own */
-    bool owns_nulls;
+    bool owns_nulls, has_text_elements;
 } tarn_call;
 
 typedef tarn_status (*tarn_row_function)(tarn_call *c, size_t row);
@@ -113,6 +114,9 @@ void tarn_call_choose(const tarn_query *q, tarn_expr *call, size_t index, const 
 void tarn_call_set_option(tarn_expr *call, int64_t option);
 void tarn_call_set_lenient(tarn_expr *call);
 
+/* What a resolved scalar call runs. */
+const tarn_overload *tarn_call_overload(const tarn_expr *call, bool *lenient, int64_t *option);
+
 /* Replaces `*call` by a call of a function that need not be in any table, at the same position. */
 MUST_USE tarn_status tarn_call_replace(tarn_query *q, tarn_expr **call, const tarn_function *function,
                                        tarn_expr *const *args, size_t count);
@@ -135,6 +139,9 @@ MUST_USE tarn_status tarn_resolve_temporal_arithmetic(tarn_query *q, char sign, 
     }
 #define TARN_TWINS(body) \
     { body##_portable, body##_avx2 }
+
+/* Makes `c->result` a new vector of `type`, null wherever an argument is if `strict`. */
+MUST_USE tarn_status tarn_result_begin(tarn_call *c, const tarn_type *type, bool strict);
 
 /* What the evaluator does with a row function. Call it from a kernel to have a hot one inlined. */
 static ALWAYS_INLINE tarn_status tarn_each_row(tarn_call *c, tarn_row_function function) {
@@ -190,6 +197,10 @@ static inline bool tarn_arg_is_constant(const tarn_call *c, size_t index) {
 /* For `prepare`: whether an argument of a flat type is a constant other than null, and its value. */
 bool tarn_arg_constant_value(const tarn_call *c, size_t index, tarn_value *out);
 
+/* Compares two flat vectors of one type, whatever their nulls. */
+void tarn_compare_rows(tarn_isa isa, tarn_comparison comparison, const tarn_vector *a, const tarn_vector *b,
+                       size_t rows, uint8_t *out);
+
 /* ---- Results ---- */
 
 #define tarn_return(T, c, row, ...) (TARN_RESULT(T, c)[row] = (__VA_ARGS__), TARN_OK)
@@ -209,6 +220,9 @@ MUST_USE tarn_status tarn_return_copy(tarn_call *c, size_t row, const void *text
 MUST_USE static inline tarn_status tarn_return_buffer(tarn_call *c, size_t row) {
     return tarn_return_copy(c, row, c->text.data, c->text.size);
 }
+
+/* Room in `c->arena` for a text of `length` bytes; fails if no string can be that long. */
+MUST_USE tarn_status tarn_result_room(tarn_call *c, size_t length, char **out);
 
 /* For a result that is an array of strings: adds an element, copied, to the array of `row`, which starts
  * empty. Rows must come in order. NULL `text` adds a null. */

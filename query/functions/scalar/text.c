@@ -1,0 +1,73 @@
+#include "functions/scalar/text.h"
+
+#include <strings.h>
+#include <utf8proc.h>
+
+#include "core/value_text.h"
+
+int32_t tarn_text_decode(tarn_text text, size_t *at) {
+    size_t start = *at;
+    *at = tarn_text_next(text, start);
+    int32_t code_point;
+    utf8proc_ssize_t length = (utf8proc_ssize_t)(*at - start);
+    return utf8proc_iterate((const uint8_t *)text.data + start, length, &code_point) == length ? code_point
+                                                                                               : 0xfffd;
+}
+
+tarn_status tarn_append_character(tarn_call *c, int32_t code_point) {
+    char bytes[4];
+    return tarn_buffer_append(&c->text, bytes, tarn_utf8_encode((uint32_t)code_point, bytes), c->err);
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* Longer ones go to memmem, whose time is linear whatever the text. */
+#define MAX_SCANNED_BYTES 32
+
+/* Tests 32 places at once for the first and the last byte of what is wanted. */
+AVX2 static size_t find_avx2(tarn_text text, size_t from, tarn_text wanted) {
+    __m256i first = _mm256_set1_epi8(wanted.data[0]), last = _mm256_set1_epi8(wanted.data[wanted.length - 1]);
+    size_t places = text.length - wanted.length + 1;
+    for (size_t block = from; block < places; block += 32) {
+        const char *at = text.data + block;
+        __m256i starts = _mm256_cmpeq_epi8(first, _mm256_loadu_si256((const void *)at));
+        __m256i ends = _mm256_cmpeq_epi8(last, _mm256_loadu_si256((const void *)(at + wanted.length - 1)));
+        uint32_t candidates = _bzhi_u32((uint32_t)_mm256_movemask_epi8(_mm256_and_si256(starts, ends)),
+                                        (uint32_t)MIN(places - block, 32));
+        for (; candidates; candidates &= candidates - 1) {
+            size_t place = (size_t)__builtin_ctz(candidates);
+            if (wanted.length <= 2 || memcmp(at + place, wanted.data, wanted.length) == 0)
+                return block + place;
+        }
+    }
+    return TARN_NOWHERE;
+}
+#endif
+
+size_t tarn_text_find(UNUSED const tarn_call *c, tarn_text text, size_t from, tarn_text wanted) {
+    if (from + wanted.length > text.length) return TARN_NOWHERE;
+    if (!wanted.length) return from;
+#ifdef __x86_64__
+    if (c->query->env.isa == TARN_ISA_AVX2 && wanted.length <= MAX_SCANNED_BYTES)
+        return find_avx2(text, from, wanted);
+#endif
+    const char *found = memmem(text.data + from, text.length - from, wanted.data, wanted.length);
+    return found ? (size_t)(found - text.data) : TARN_NOWHERE;
+}
+
+bool tarn_text_is_word(tarn_text text, const char *word) {
+    return strlen(word) == text.length && strncasecmp(text.data, word, text.length) == 0;
+}
+
+tarn_status tarn_text_changed(tarn_call *c, tarn_last_text *last, tarn_text text, bool *changed) {
+    *changed = !last->is_valid ||
+               !tarn_text_equal(text, (tarn_text){(const char *)last->text.data, last->text.size});
+    if (!*changed) return TARN_OK;
+    last->is_valid = false;
+    last->text.budget = c->arena->budget;
+    last->text.size = 0;
+    TRY(tarn_buffer_append(&last->text, text.data, text.length, c->err));
+    last->is_valid = true;
+    return TARN_OK;
+}
