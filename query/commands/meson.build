@@ -1,2 +1,7 @@
 query_sources += files(
+  'table_sink.c',
+  'sink/files.c',
+  'sink/operator.c',
+  'sink/router.c',
+  'sink/sorted.c',
 )

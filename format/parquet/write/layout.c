@@ -4,7 +4,6 @@
 #include "parquet/codec.h"
 
 #define DEFAULT_GROUP_ROWS ((size_t)1 << 18)
-#define DEFAULT_GROUP_BYTES ((size_t)128 << 20)
 #define SMALLEST_GROUP_BYTES ((size_t)256 << 10)
 #define DEFAULT_PAGE_ROWS ((size_t)1 << 14)
 #define DEFAULT_PAGE_BYTES ((size_t)1 << 20)
@@ -256,11 +255,11 @@ static tarn_status apply_options(tarn_parquet_layout *layout, const tarn_parquet
 
     /* Each thread may hold a group, in buffers with room to grow, beside the rest of the work. */
     size_t affordable = layout->env.budget->limit / 12 / tarn_pool_threads(layout->env.pool);
-    size_t group_bytes = MAX(MIN(DEFAULT_GROUP_BYTES, affordable), SMALLEST_GROUP_BYTES);
     layout->options = (tarn_parquet_write_options){
         .level = given->level,
         .group_rows = setting_or(given->group_rows, DEFAULT_GROUP_ROWS),
-        .group_bytes = setting_or(given->group_bytes, group_bytes),
+        .group_bytes = MIN(setting_or(given->group_bytes, TARN_DEFAULT_GROUP_BYTES),
+                           MAX(affordable, SMALLEST_GROUP_BYTES)),
         .page_rows = MIN(setting_or(given->page_rows, DEFAULT_PAGE_ROWS), LARGEST_PAGE_SETTING),
         .page_bytes = MIN(setting_or(given->page_bytes, DEFAULT_PAGE_BYTES), LARGEST_PAGE_SETTING),
         .plain_encodings = given->plain_encodings,
@@ -292,4 +291,8 @@ void tarn_parquet_layout_free(tarn_parquet_layout *layout) {
     tarn_buffer_done(&layout->elements);
     tarn_buffer_done(&layout->sorting_columns);
     tarn_object_free(layout);
+}
+
+const tarn_parquet_write_options *tarn_parquet_layout_options(const tarn_parquet_layout *layout) {
+    return &layout->options;
 }

@@ -8,6 +8,8 @@
 #include "core/vector.h"
 #include "io/store.h"
 
+#define TARN_DEFAULT_GROUP_BYTES ((size_t)128 << 20) /* less where the memory budget is small */
+
 typedef struct tarn_parquet_layout tarn_parquet_layout;
 typedef struct tarn_parquet_group tarn_parquet_group;
 typedef struct tarn_parquet_writer tarn_parquet_writer;
@@ -39,6 +41,9 @@ MUST_USE tarn_status tarn_parquet_layout_new(const tarn_env *env, const tarn_typ
                                              const tarn_parquet_write_options *options,
                                              tarn_parquet_layout **out, tarn_error *err);
 void tarn_parquet_layout_free(tarn_parquet_layout *layout); /* accepts NULL, like every `free` here */
+
+/* The options in force, defaults filled in, without the lists. */
+const tarn_parquet_write_options *tarn_parquet_layout_options(const tarn_parquet_layout *layout);
 
 /* One row group being encoded, by one thread at a time. With `use_pool`, idle threads help. */
 MUST_USE tarn_status tarn_parquet_group_new(const tarn_parquet_layout *layout, bool use_pool,

@@ -40,6 +40,7 @@ struct tarn_sorter_reader {
     tarn_sorter *sorter;
     tarn_ordered_rows rows;
     size_t piece, position;
+    size_t next_piece, end_piece; /* of its own range; an end of 0 for none */
     tarn_arena scratch;
 };
 
@@ -253,12 +254,18 @@ void tarn_sorter_reader_free(tarn_sorter_reader *reader) {
     tarn_object_free(reader);
 }
 
+void tarn_sorter_reader_set_range(tarn_sorter_reader *reader, size_t first_piece, size_t end_piece) {
+    reader->next_piece = first_piece;
+    reader->end_piece = end_piece;
+}
+
 tarn_status tarn_sorter_read(tarn_sorter_reader *reader, tarn_batch *out, uint64_t *piece, tarn_error *err) {
     tarn_sorter *sorter = reader->sorter;
     while (reader->position == reader->rows.batch.rows) {
         out->rows = 0;
-        reader->piece = atomic_fetch_add(&sorter->next_piece, 1);
-        if (reader->piece >= sorter->merge.piece_count) return TARN_OK;
+        reader->piece = reader->end_piece ? reader->next_piece++ : atomic_fetch_add(&sorter->next_piece, 1);
+        if (reader->piece >= (reader->end_piece ? reader->end_piece : sorter->merge.piece_count))
+            return TARN_OK;
         TRY(tarn_merge_piece(&sorter->merge, reader->piece, &reader->rows, err));
         reader->position = 0;
     }

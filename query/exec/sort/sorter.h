@@ -41,6 +41,10 @@ size_t tarn_sorter_piece_count(const tarn_sorter *sorter);
 MUST_USE tarn_status tarn_sorter_reader_new(tarn_sorter *sorter, tarn_sorter_reader **out, tarn_error *err);
 void tarn_sorter_reader_free(tarn_sorter_reader *reader); /* accepts NULL */
 
+/* Makes a reader that is new or at its end read just these pieces, one at least, whatever others have taken.
+ */
+void tarn_sorter_reader_set_range(tarn_sorter_reader *reader, size_t first_piece, size_t end_piece);
+
 /* Up to TARN_BATCH_ROWS flat rows, valid until the next call; none at the end. `*piece`, unless NULL, gets
  * the number of the piece that they are from. */
 MUST_USE tarn_status tarn_sorter_read(tarn_sorter_reader *reader, tarn_batch *out, uint64_t *piece,
