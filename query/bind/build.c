@@ -2,11 +2,6 @@
 
 #include "functions/function.h"
 
-tarn_status tarn_columns_append(tarn_query *q, tarn_column_list *to, const tarn_column_list *from) {
-    for (size_t i = 0; i < from->count; i++) APPEND(q, *to, from->items[i]);
-    return TARN_OK;
-}
-
 tarn_status tarn_columns_references(tarn_query *q, const tarn_column_list *columns, tarn_expr_list *out) {
     for (size_t i = 0; i < columns->count; i++) {
         tarn_expr *reference = tarn_column_reference(q, &columns->items[i]);

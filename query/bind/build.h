@@ -18,7 +18,6 @@ static inline tarn_expr *tarn_last_column(tarn_query *q, const tarn_plan *plan) 
     return tarn_plan_column_expr(q, plan, plan->columns.count - 1);
 }
 
-MUST_USE tarn_status tarn_columns_append(tarn_query *q, tarn_column_list *to, const tarn_column_list *from);
 MUST_USE tarn_status tarn_columns_references(tarn_query *q, const tarn_column_list *columns,
                                              tarn_expr_list *out);
 
