@@ -30,6 +30,7 @@ typedef struct {
     uint32_t partition;             /* a row of the snapshot's `partitions` */
     int32_t bucket;                 /* under the table's present bucketing; -1: it may hold any key */
     uint32_t stats_block, stats_offset, stats_length; /* for stats.h */
+    uint32_t spelling; /* for file_set.h: the partition values as the log has them */
     bool removed;
 } tarn_data_file;
 

@@ -5,6 +5,12 @@
 
 #define TARN_COLUMN_MAPPING_MODE "delta.columnMapping.mode"
 #define TARN_CONSTRAINT_PREFIX "delta.constraints." /* then a CHECK constraint's name, in lower case */
+#define TARN_BUCKET_COLUMNS "tarn.bucketBy"
+#define TARN_BUCKET_COUNT "tarn.buckets"
+#define TARN_SORT_COLUMNS "tarn.sortBy"
+#define TARN_PHYSICAL_NAME "delta.columnMapping.physicalName" /* of a field, like the next */
+#define TARN_MAPPING_FIELD_ID "delta.columnMapping.id"
+#define TARN_MAX_MAPPING_ID "delta.columnMapping.maxColumnId"
 #define TARN_MAX_BUCKETS 100000
 
 typedef enum { TARN_MAPPING_NONE, TARN_MAPPING_NAME, TARN_MAPPING_ID } tarn_column_mapping;
@@ -63,6 +69,9 @@ MUST_USE tarn_status tarn_metadata_set_bucketing(tarn_arena *arena, tarn_metadat
 MUST_USE tarn_status tarn_metadata_rename_column(tarn_arena *arena, tarn_metadata *metadata, uint32_t column,
                                                  const char *name, tarn_error *err);
 
+/* Reads a list of column names: commas between them, and backticks around any. */
+MUST_USE tarn_status tarn_names_parse(tarn_arena *arena, const char *text, tarn_names *out, tarn_error *err);
+
 /* The column's place among the partition columns, or -1. */
 int tarn_metadata_partition_place(const tarn_metadata *metadata, uint32_t column);
 
@@ -77,6 +86,6 @@ MUST_USE tarn_status tarn_metadata_log_retention(const tarn_metadata *metadata, 
                                                  tarn_error *err);
 
 /* Readies edited metadata for a commit: checks names, types and properties, gives new fields their column
- * mapping, and resolves. `before` is the metadata of the files that stay, or NULL if none do. */
+ * mapping, and resolves. `before` is the table's present metadata, or NULL for a new table. */
 MUST_USE tarn_status tarn_metadata_prepare(tarn_arena *arena, tarn_metadata *metadata,
-                                           const tarn_metadata *before, tarn_error *err);
+                                           const tarn_metadata *before, bool keeps_files, tarn_error *err);

@@ -14,7 +14,7 @@ typedef struct tarn_log_state tarn_log_state;
 
 /* Shared by counting references. Calls that take it without `const` belong to one thread at a time; all else
  * may be used from many. Nothing here changes while more than one reference exists, once it is loaded. */
-typedef struct {
+typedef struct tarn_snapshot {
     const char *path; /* the table's folder, without a final slash */
     int64_t version;
     const tarn_protocol *protocol;

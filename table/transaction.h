@@ -1,6 +1,7 @@
 /* One atomic change to a table: optimistic, serializable, and durable once it returns. */
 #pragma once
 
+#include "deletion_vector.h"
 #include "snapshot.h"
 
 typedef struct tarn_transaction tarn_transaction;
@@ -54,8 +55,8 @@ typedef struct {
 
 /* A file that a task wrote: plain data, so that it can come from another process. */
 typedef struct {
-    const char *path;                    /* within the table's folder */
-    const char *const *partition_values; /* as the log has them; NULL for a null */
+    const char *path;             /* within the table's folder */
+    const char *partition_values; /* a JSON object, as the log has it */
     bool is_change_file;
     /* The writer fills in the rest. */
     uint64_t size;
@@ -75,6 +76,12 @@ MUST_USE tarn_status tarn_transaction_add(tarn_transaction *txn, const tarn_writ
 /* `file` is one of the snapshot's. Fails on an append-only table, unless the data is kept. */
 MUST_USE tarn_status tarn_transaction_remove(tarn_transaction *txn, const tarn_data_file *file,
                                              tarn_error *err);
+
+/* Replaces a file of the snapshot by itself with `deleted`, which must include the rows deleted before, as
+ * its deletion vector. `rows` counts all rows of the file. */
+MUST_USE tarn_status tarn_transaction_set_deletions(tarn_transaction *txn, const tarn_data_file *file,
+                                                    uint64_t rows, tarn_deletion_vector *deleted,
+                                                    tarn_error *err);
 
 /* For overwriting: these read and remove all files, or those in the partitions of the files added so far. */
 MUST_USE tarn_status tarn_transaction_remove_all(tarn_transaction *txn, const tarn_time_zone *zone,

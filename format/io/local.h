@@ -24,6 +24,7 @@ tarn_status tarn_local_create(tarn_store *store, const char *path, tarn_output *
 tarn_status tarn_local_replace(tarn_store *store, const char *path, tarn_output **out, tarn_error *err);
 tarn_status tarn_local_put_if_absent(tarn_store *store, const char *path, const void *bytes, size_t size,
                                      tarn_error *err);
+tarn_status tarn_local_mark(tarn_store *store, const char *path, tarn_error *err);
 tarn_status tarn_local_sync_folder(tarn_store *store, const char *folder, tarn_error *err);
 
 /* Drops a leading "file://", and refuses any other URL rather than take it for a folder named "s3:". */

@@ -66,6 +66,10 @@ static tarn_status local_list(UNUSED tarn_store *store, const char *path, tarn_l
                 return tarn_fail_errno(err, errno, "list", path);
             }
             entry = entry_of(&facts);
+            entry.is_link =
+                found->d_type == DT_LNK ||
+                (found->d_type == DT_UNKNOWN && !fstatat(dirfd(folder), name, &facts, AT_SYMLINK_NOFOLLOW) &&
+                 S_ISLNK(facts.st_mode));
         }
         TRY_ALLOC(entry.name = tarn_arena_strdup(arena, name), err);
         PUSH(*out, arena, err, entry);
@@ -94,6 +98,7 @@ static const tarn_store_ops local_ops = {
     .create = tarn_local_create,
     .replace = tarn_local_replace,
     .put_if_absent = tarn_local_put_if_absent,
+    .mark = tarn_local_mark,
     .sync_folder = tarn_local_sync_folder,
     .remove = local_remove,
     .free = local_free,

@@ -81,6 +81,12 @@ static tarn_status open_new(const char *path, const char *shown_path, int *out, 
     }
 }
 
+tarn_status tarn_local_mark(UNUSED tarn_store *store, const char *path, tarn_error *err) {
+    TRY(tarn_local_path(&path, err));
+    SCOPED(tarn_descriptor_closep) int descriptor = -1;
+    return open_new(path, path, &descriptor, err);
+}
+
 /* Readers of Parquet folders and Delta logs pass over names that start with a dot. */
 static tarn_status temporary_beside(const char *path, path_text *out, tarn_error *err) {
     tarn_uuid id;

@@ -36,6 +36,7 @@ typedef struct {
     bool is_folder;
     uint64_t size;
     int64_t modified_millis;
+    bool is_link; /* in a listing: a symbolic link, whose target the other fields describe */
 } tarn_entry;
 
 typedef TARN_LIST(tarn_entry) tarn_entry_list;
@@ -59,6 +60,8 @@ typedef struct {
     /* Atomic and durable. TARN_EXISTS if the name is taken; TARN_UNDECIDED if it may or may not be ours. */
     tarn_status (*put_if_absent)(tarn_store *, const char *path, const void *bytes, size_t size,
                                  tarn_error *);
+    /* Makes an empty file that others see at once, but that need not survive a crash. */
+    tarn_status (*mark)(tarn_store *, const char *path, tarn_error *);
     tarn_status (*sync_folder)(tarn_store *, const char *folder, tarn_error *);
     /* A file or an empty folder. Removing what is missing succeeds. */
     tarn_status (*remove)(tarn_store *, const char *path, tarn_error *);

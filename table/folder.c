@@ -1,0 +1,65 @@
+#include "folder.h"
+
+#define MAX_FOLDER_DEPTH 256
+
+typedef struct {
+    const tarn_env *env;
+    size_t root_length;
+    tarn_folder_visitor visit;
+    void *context;
+} folder_walk;
+
+static tarn_status walk_folder(const folder_walk *walk, const char *folder, size_t depth, tarn_error *err) {
+    if (depth > MAX_FOLDER_DEPTH)
+        return tarn_fail(err, TARN_IO, "IO_ERROR", "folders nest more than %d deep at %s", MAX_FOLDER_DEPTH,
+                         folder);
+    SCOPED(tarn_arena_done) tarn_arena arena = {.budget = walk->env->budget};
+    SCOPED(tarn_buffer_done) tarn_buffer path = {.budget = walk->env->budget};
+    tarn_store *store = walk->env->store;
+    tarn_entry_list entries;
+    TRY(tarn_check_cancel(walk->env, err));
+    TRY(store->ops->list(store, folder, (tarn_list_options){0}, &arena, &entries, err));
+    for (size_t i = 0; i < entries.count; i++) {
+        const tarn_entry *entry = &entries.items[i];
+        bool enter = false;
+        path.size = 0;
+        TRY(tarn_buffer_printf(&path, err, "%s/%s", folder, entry->name));
+        TRY(walk->visit(walk->context, (const char *)path.data + walk->root_length + 1, entry, &enter, err));
+        if (enter && entry->is_folder) TRY(walk_folder(walk, (const char *)path.data, depth + 1, err));
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_folder_walk(const tarn_env *env, const char *root, tarn_folder_visitor visit, void *context,
+                             tarn_error *err) {
+    return walk_folder(&(folder_walk){env, strlen(root), visit, context}, root, 0, err);
+}
+
+tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err) {
+    SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
+    tarn_store *store = env->store;
+    tarn_entry_list entries;
+    TRY(store->ops->list(store, root, (tarn_list_options){.names_only = true}, &arena, &entries, err));
+    for (size_t i = 0; i < entries.count; i++) {
+        const tarn_entry *entry = &entries.items[i];
+        const char *path;
+        TRY_ALLOC(path = tarn_arena_printf(&arena, "%s/%s", root, entry->name), err);
+        TRY(entry->is_folder && !entry->is_link ? tarn_folder_remove(env, path, err)
+                                                : store->ops->remove(store, path, err));
+    }
+    return store->ops->remove(store, root, err);
+}
+
+void tarn_folder_remove_empty(const tarn_env *env, char *path, size_t keep) {
+    tarn_error ignored;
+    for (char *slash; (slash = strrchr(path, '/')) && (size_t)(slash - path) > keep;) {
+        *slash = '\0';
+        /* Removing a link to a folder would succeed whatever the folder holds. */
+        SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
+        tarn_entry_list entries;
+        if (env->store->ops->list(env->store, path, (tarn_list_options){.names_only = true}, &arena, &entries,
+                                  &ignored) ||
+            entries.count || env->store->ops->remove(env->store, path, &ignored))
+            return;
+    }
+}

@@ -1,0 +1,32 @@
+/* Walking and removing the files below a table's folder. */
+#pragma once
+
+#include "io/store.h"
+
+/* `path` is within the root, and borrowed for the call like `entry`. A folder comes before its contents, and
+ * is entered only if the visitor sets `*enter`. */
+typedef tarn_status (*tarn_folder_visitor)(void *context, const char *path, const tarn_entry *entry,
+                                           bool *enter, tarn_error *err);
+
+MUST_USE tarn_status tarn_folder_walk(const tarn_env *env, const char *root, tarn_folder_visitor visit,
+                                      void *context, tarn_error *err);
+
+/* Removes the folder and all in it. A link is removed, not followed. */
+MUST_USE tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err);
+
+/* Removes the folders of `path` that are empty, innermost first, while they are longer than `keep` bytes.
+ * Cuts `path` short. */
+void tarn_folder_remove_empty(const tarn_env *env, char *path, size_t keep);
+
+/* Whether engines pass over a file or folder of this name. A partition's folder may start with `_`. */
+static inline bool tarn_entry_is_hidden(const tarn_entry *entry) {
+    return (entry->name[0] == '.' || entry->name[0] == '_') &&
+           !(entry->is_folder && strchr(entry->name, '='));
+}
+
+/* The length of a folder's path without its final slashes. */
+static inline size_t tarn_folder_length(const char *path) {
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/') length--;
+    return length;
+}
