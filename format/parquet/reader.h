@@ -101,6 +101,12 @@ MUST_USE tarn_status tarn_parquet_chunk_of(const tarn_parquet_reader *reader, si
 MUST_USE tarn_status tarn_parquet_bounds(const tarn_parquet_reader *reader, size_t row_group, size_t leaf,
                                          tarn_bounds *out, tarn_error *err);
 
+/* Roughly how many distinct values a chunk has, by its statistics or its dictionary's header; 0 if unknown.
+ */
+MUST_USE tarn_status tarn_parquet_chunk_distinct(const tarn_parquet_reader *reader, tarn_file *file,
+                                                 size_t row_group, size_t leaf, uint64_t *out,
+                                                 tarn_error *err);
+
 /* Whether a column stored as the flat type `from` can be read as `to`. A value that then does not fit, as an
  * INT read as TINYINT, is an error; nanoseconds read as microseconds are cut. */
 bool tarn_parquet_can_widen(const tarn_type *from, const tarn_type *to);
@@ -156,6 +162,9 @@ static inline void tarn_parquet_cursor_freep(tarn_parquet_cursor **cursor) {
 MUST_USE tarn_status tarn_parquet_cursor_start(tarn_parquet_cursor *cursor, tarn_file *file,
                                                const tarn_parquet_projection *projection, size_t row_group,
                                                const tarn_predicate *predicate, tarn_error *err);
+
+/* Right after `start`: leaves out the rows outside a range, numbered from the file's start. */
+void tarn_parquet_cursor_limit(tarn_parquet_cursor *cursor, uint64_t first_row, uint64_t end_row);
 
 /* Moves to the next rows, and ends the life of the vectors read so far. Decodes nothing. */
 MUST_USE tarn_status tarn_parquet_cursor_next(tarn_parquet_cursor *cursor, tarn_parquet_window *out,

@@ -1,2 +1,5 @@
 query_sources += files(
+  'files.c',
+  'partitions.c',
 )
+subdir('parquet')

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "plan/relation.h"
-
-typedef struct tarn_snapshot tarn_snapshot;
+#include "snapshot.h"
 
 typedef struct {
     const char *const *paths; /* files, folders or globs */
@@ -16,7 +15,7 @@ typedef struct {
 MUST_USE tarn_status tarn_parquet_relation(tarn_query *q, const tarn_parquet_source *source,
                                            const tarn_relation **out);
 
-/* Borrows the snapshot, which must last as long as the statement. */
+/* Borrows the snapshot, whose files must be loaded, until the statement ends. */
 MUST_USE tarn_status tarn_delta_relation(tarn_query *q, const tarn_snapshot *snapshot,
                                          const tarn_relation **out);
 

@@ -126,6 +126,17 @@ tarn_status tarn_parquet_cursor_start(tarn_parquet_cursor *cursor, tarn_file *fi
     return TARN_OK;
 }
 
+void tarn_parquet_cursor_limit(tarn_parquet_cursor *cursor, uint64_t first_row, uint64_t end_row) {
+    assert(first_row >= cursor->group_first_row && end_row >= first_row);
+    size_t kept = 0;
+    for (size_t i = 0; i < cursor->ranges.count; i++) {
+        tarn_row_range range = {MAX(cursor->ranges.items[i].first, first_row - cursor->group_first_row),
+                                MIN(cursor->ranges.items[i].end, end_row - cursor->group_first_row)};
+        if (range.first < range.end) cursor->ranges.items[kept++] = range;
+    }
+    cursor->ranges.count = kept;
+}
+
 tarn_status tarn_parquet_cursor_next(tarn_parquet_cursor *cursor, tarn_parquet_window *out,
                                      UNUSED tarn_error *err) {
     tarn_arena_reset(&cursor->context.scratch.arena);

@@ -3,6 +3,7 @@
 #include "parquet/seal.h"
 
 #define USUAL_HEADER_BYTES 256
+#define FULL_DICTIONARY_BYTES 1000000
 #define MAX_HEADER_BYTES ((size_t)64 << 20) /* statistics in it may hold whole values */
 
 void tarn_pages_init(tarn_page_stream *pages, tarn_page_source *source, tarn_budget *budget) {
@@ -232,4 +233,21 @@ tarn_status tarn_pages_jump(tarn_page_stream *pages, uint64_t row, uint64_t *fir
     pages->offset = locations[target].offset;
     *first_row = locations[target].first_row;
     return fetch(pages, locations[target].size, 0, err); /* the pages after it may be skipped too */
+}
+
+tarn_status tarn_parquet_chunk_distinct(const tarn_parquet_reader *reader, tarn_file *file, size_t row_group,
+                                        size_t leaf, uint64_t *out, tarn_error *err) {
+    tarn_page_source source = {.reader = reader, .file = file};
+    SCOPED(tarn_pages_done) tarn_page_stream pages;
+    tarn_pages_init(&pages, &source, reader->arena.budget);
+    TRY(tarn_pages_start(&pages, row_group, leaf, err));
+    *out = (uint64_t)MAX(pages.chunk.statistics.distinct_count, 0);
+    if (*out || tarn_pages_ended(&pages)) return TARN_OK;
+    tarn_page_header header;
+    TRY(tarn_pages_peek(&pages, &header, err));
+    if (header.type != TARN_PAGE_DICTIONARY) return TARN_OK;
+    /* Writers give up a dictionary when it has grown large, which is a sign of few repeats. */
+    bool was_given_up = !pages.chunk.only_dictionary && header.plain_bytes >= FULL_DICTIONARY_BYTES;
+    *out = was_given_up ? pages.chunk.values : header.values;
+    return TARN_OK;
 }

@@ -1,0 +1,24 @@
+/* Applies a scan's conditions and runtime filters to one window of rows, fetching each column as late as it
+ * can and for only the rows that are left. It learns the best order of the conditions as it goes. One
+ * thread's. */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef struct tarn_row_filter tarn_row_filter;
+
+/* Gives one of the scan's reads for the window's rows `picks[0..count)`, or for all if `picks` is NULL. With
+ * `keep_codes`, the caller gains from a dictionary of any type. */
+typedef tarn_status (*tarn_column_fetcher)(void *context, size_t read, const uint32_t *picks, size_t count,
+                                           bool keep_codes, tarn_vector *out, tarn_error *err);
+
+/* It lives in `arena`, but must be freed too, even after a failure. */
+MUST_USE tarn_status tarn_row_filter_new(const tarn_query *q, const tarn_plan *scan,
+                                         tarn_column_fetcher fetch, void *context, tarn_arena *arena,
+                                         tarn_row_filter **out, tarn_error *err);
+void tarn_row_filter_free(tarn_row_filter *filter); /* accepts NULL */
+
+/* Starts from the window's rows `live[0..count)`, or from all `count` if `live` is NULL, and fills `out` with
+ * the scan's columns for those that pass. */
+MUST_USE tarn_status tarn_row_filter_run(tarn_row_filter *filter, const uint32_t *live, size_t count,
+                                         tarn_arena *scratch, tarn_batch *out, tarn_error *err);
