@@ -1,5 +1,6 @@
 /* The walk that cuts a plan into pipelines. */
 #include "exec/operators.h"
+#include "exec/runtime_filter.h"
 #include "plan/profile.h"
 #include "plan/relation.h"
 
@@ -65,6 +66,9 @@ static const tarn_operator *operator_for(const tarn_plan *plan) {
 tarn_status tarn_run_plan(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer) {
     if (tarn_stage_is_satisfied(consumer)) return TARN_OK;
     plan->profile->ran = true;
+    /* In a recursive query, the last round's threshold no longer holds. */
+    if (plan->kind == TARN_PLAN_SORT && plan->limit.threshold)
+        tarn_runtime_filter_clear(plan->limit.threshold);
     switch (plan->kind) {
     case TARN_PLAN_JOIN: return tarn_run_join(x, plan, consumer);
     case TARN_PLAN_UNION: return run_union(x, plan, consumer);

@@ -112,6 +112,7 @@ struct tarn_plan {
     tarn_sort_keys order;
     tarn_join_strategy hint; /* how a hint asks that this input be joined */
     double estimated_rows;
+    double measured_rows;  /* what a stage showed the estimate should have been; 0 if none has */
     tarn_profile *profile; /* set by tarn_execute */
     union {
         struct { /* `exprs`: conditions over `reads` that the scan applies, if the relation `filters` */

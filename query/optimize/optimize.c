@@ -1,0 +1,79 @@
+/* The order in which the rules run. */
+#include "optimize/optimize.h"
+
+#include "optimize/rewrite.h"
+#include "optimize/rules.h"
+
+typedef enum {
+    SIMPLIFY,
+    MERGE_PROJECTIONS,
+    OUTER_JOINS,
+    PUSH_FILTERS,
+    FILTER_CTES,
+    REMOVE_EMPTY,
+    PUSH_LIMITS,
+    PRUNE_COLUMNS,
+    PRUNE_FIELDS,
+    METADATA,
+    ORDER_JOINS,
+    BUILD_SIDES,
+    RUNTIME_FILTERS,
+    JOIN_KEYS, /* execution needs it, so it has no name to switch off */
+} rule_id;
+
+static const struct {
+    const char *name;
+    tarn_status (*apply)(tarn_query *q, tarn_plan **plan);
+} rules[] = {
+    [SIMPLIFY] = {"simplify_expressions", tarn_simplify_expressions},
+    [MERGE_PROJECTIONS] = {"merge_projections", tarn_merge_projections},
+    [OUTER_JOINS] = {"simplify_outer_joins", tarn_simplify_outer_joins},
+    [PUSH_FILTERS] = {"push_filters", tarn_push_filters},
+    [FILTER_CTES] = {"filter_ctes", tarn_filter_ctes},
+    [REMOVE_EMPTY] = {"remove_empty", tarn_remove_empty},
+    [PUSH_LIMITS] = {"push_limits", tarn_push_limits},
+    [PRUNE_COLUMNS] = {"prune_columns", tarn_prune_columns},
+    [PRUNE_FIELDS] = {"prune_fields", tarn_prune_fields},
+    [METADATA] = {"answer_from_metadata", tarn_answer_from_metadata},
+    [ORDER_JOINS] = {"order_joins", tarn_order_joins},
+    [BUILD_SIDES] = {"choose_build_sides", tarn_choose_build_sides},
+    [RUNTIME_FILTERS] = {"runtime_filters", tarn_place_runtime_filters},
+    [JOIN_KEYS] = {NULL, tarn_plan_join_keys},
+};
+
+/* Pushing filters puts constants into conditions and conditions into CTEs, so some rules run again. Columns
+ * are pruned before the estimates, which read statistics for each, and again once the joins have moved. */
+static const rule_id sequence[] = {
+    SIMPLIFY,    PRUNE_COLUMNS,     MERGE_PROJECTIONS, OUTER_JOINS,  PUSH_FILTERS,
+    FILTER_CTES, SIMPLIFY,          OUTER_JOINS,       PUSH_FILTERS, REMOVE_EMPTY,
+    PUSH_LIMITS, MERGE_PROJECTIONS, PRUNE_COLUMNS,     PRUNE_FIELDS, METADATA,
+    ORDER_JOINS, JOIN_KEYS,         PRUNE_COLUMNS,     BUILD_SIDES,  RUNTIME_FILTERS,
+};
+
+const char *tarn_rule_name(size_t index) {
+    return index < COUNT_OF(rules) ? rules[index].name : NULL;
+}
+
+bool tarn_rule_is_enabled(const tarn_query *q, const char *name) {
+    for (const char *at = q->settings->disabled_rules; at && *(at += strspn(at, ", "));) {
+        size_t length = strcspn(at, ", ");
+        if ((length == 3 && !strncmp(at, "all", length)) ||
+            (length == strlen(name) && !strncmp(at, name, length)))
+            return false;
+        at += length;
+    }
+    return true;
+}
+
+tarn_status tarn_optimize(tarn_query *q, tarn_plan **plan) {
+    tarn_column_list wanted = {0};
+    TRY(tarn_columns_append(q, &wanted, &(*plan)->columns));
+    for (size_t i = 0; i < COUNT_OF(sequence); i++) {
+        const char *name = rules[sequence[i]].name;
+        TRY(tarn_check_cancel(&q->env, q->err));
+        if (!name || tarn_rule_is_enabled(q, name)) TRY(rules[sequence[i]].apply(q, plan));
+    }
+    /* The rules keep ids and order, but not names. */
+    (*plan)->columns = wanted;
+    return TARN_OK;
+}
