@@ -1,3 +1,5 @@
+subdir('sql')
+
 criterion = dependency('criterion', required: get_option('tests'))
 if not criterion.found()
   subdir_done()
