@@ -4,4 +4,5 @@ query_sources += files(
   'sink/operator.c',
   'sink/router.c',
   'sink/sorted.c',
+  'inspect_file.c',
 )

@@ -1,6 +1,7 @@
 #include "commands/sink/sorted.h"
 
 #include "core/pool.h"
+#include "core/turns.h"
 
 /* The sorter's pieces are dealt out in stretches of about one row group. */
 typedef struct {
@@ -8,10 +9,7 @@ typedef struct {
     tarn_sorter *sorter;
     size_t id_column, stretch_count;
     atomic_size_t next_stretch;
-    pthread_mutex_t lock;
-    pthread_cond_t turn_changed;
-    size_t turn; /* the stretches before this one are written */
-    bool failed;
+    tarn_turns turns;
 } sorted_write;
 
 /* A stretch's first destination may continue the stretch before, and so has to wait for its turn. Its first
@@ -40,10 +38,7 @@ static bool has_set_aside(const stretch_writer *w) {
  * longer matters: that thread's error ends the statement. */
 static tarn_status take_turn(stretch_writer *w, tarn_error *err) {
     sorted_write *shared = w->shared;
-    pthread_mutex_lock(&shared->lock);
-    while (shared->turn < w->stretch && !shared->failed)
-        pthread_cond_wait(&shared->turn_changed, &shared->lock);
-    pthread_mutex_unlock(&shared->lock);
+    tarn_turns_wait(&shared->turns, w->stretch);
     return has_set_aside(w) ? tarn_sink_add_group(shared->files, w->first, w->set_aside, err) : TARN_OK;
 }
 
@@ -110,12 +105,7 @@ static tarn_status write_stretches(void *context, UNUSED size_t index, tarn_erro
     tarn_status status = TARN_OK;
     for (bool goes_on = true; goes_on && (w.stretch = shared->next_stretch++) < shared->stretch_count;) {
         status = write_stretch(&w, err);
-        pthread_mutex_lock(&shared->lock);
-        shared->turn++;
-        shared->failed |= status != TARN_OK;
-        goes_on = !shared->failed;
-        pthread_cond_broadcast(&shared->turn_changed);
-        pthread_mutex_unlock(&shared->lock);
+        goes_on = tarn_turns_end(&shared->turns, status != TARN_OK);
     }
     return status;
 }
@@ -126,11 +116,7 @@ tarn_status tarn_sink_write_sorted(tarn_sink_files *files, tarn_sorter *sorter, 
     /* Pieces vary in size, and a stretch just over a row group would leave a sliver. */
     size_t stretch_rows = tarn_parquet_layout_options(files->layout)->group_rows * 3 / 4;
     size_t stretches = MAX(rows / stretch_rows + 1, MIN(files->destinations.count / 4, 2 * threads));
-    sorted_write shared = {files,
-                           sorter,
-                           id_column,
-                           MIN(stretches, tarn_sorter_piece_count(sorter)),
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .turn_changed = PTHREAD_COND_INITIALIZER};
+    sorted_write shared = {files, sorter, id_column, MIN(stretches, tarn_sorter_piece_count(sorter)),
+                           .turns = TARN_TURNS_INITIALIZER};
     return tarn_pool_run(files->env->pool, MIN(threads, shared.stretch_count), write_stretches, &shared, err);
 }
