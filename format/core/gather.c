@@ -13,7 +13,8 @@ void tarn_gather_items(void *out, const void *in, size_t width, const uint32_t *
     case 4: gather(out, in, 4, picks, count); break;
     case 8: gather(out, in, 8, picks, count); break;
     case 16: gather(out, in, 16, picks, count); break;
-    default: break;
+    default:
+        if (width) gather(out, in, width, picks, count);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/base.h"
 
-/* Item i of `out` becomes item `picks[i]` of `in`. `width` is 0, 1, 2, 4, 8 or 16. */
+/* Item i of `out` becomes item `picks[i]` of `in`. Neither need be aligned. */
 void tarn_gather_items(void *out, const void *in, size_t width, const uint32_t *picks, size_t count);
 
 /* Each item of `out` becomes `*item`. */

@@ -1,5 +1,7 @@
 #include "parquet/read/leaf.h"
 
+#include "core/gather.h"
+
 #define LEVELS_LENGTH_BYTES 4
 #define FEW_CODES_ONE_IN 4 /* a dictionary is small if there are this many rows for each entry */
 
@@ -157,8 +159,8 @@ static tarn_status reserve_values(tarn_leaf_reader *leaf, size_t count, tarn_err
 static tarn_status look_up_codes(tarn_leaf_reader *leaf, size_t first, size_t count, tarn_error *err) {
     size_t width = tarn_type_width(leaf->projected->conversion.type);
     TRY(reserve_values(leaf, first + count, err));
-    tarn_gather_items(leaf->dictionary.entries, width, (const uint32_t *)leaf->codes.data, 0, count,
-                      leaf->data.data + first * width);
+    tarn_gather_items(leaf->data.data + first * width, leaf->dictionary.entries, width,
+                      (const uint32_t *)leaf->codes.data, count);
     return TARN_OK;
 }
 

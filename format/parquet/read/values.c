@@ -1,5 +1,7 @@
 #include "parquet/read/values.h"
 
+#include "core/gather.h"
+
 #define LENGTH_BYTES 4
 /* Unpacking everything is quicker than finding each value once one in this many is wanted. */
 #define DENSE_ONE_IN 12
@@ -8,22 +10,10 @@ static tarn_status fail_short(tarn_error *err) {
     return tarn_fail_corrupt(err, "the values end early");
 }
 
-static ALWAYS_INLINE void gather(const uint8_t *items, size_t width, const uint32_t *picks, size_t base,
-                                 size_t count, uint8_t *restrict out) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) memcpy(out + i * width, items + (picks[i] - base) * width, width);
-}
-
-void tarn_gather_items(const void *items, size_t width, const uint32_t *picks, uint32_t base, size_t count,
-                       void *out) {
-    switch (width) {
-    case 1: gather(items, 1, picks, base, count, out); break;
-    case 2: gather(items, 2, picks, base, count, out); break;
-    case 4: gather(items, 4, picks, base, count, out); break;
-    case 8: gather(items, 8, picks, base, count, out); break;
-    case 16: gather(items, 16, picks, base, count, out); break;
-    default: gather(items, width, picks, base, count, out);
-    }
+static void gather_selected(void *out, const void *items, size_t width, tarn_selection s) {
+    /* Where item 0 would lie; only those from `base` on are touched. */
+    const void *origin = (const void *)((uintptr_t)items - s.base * width);
+    tarn_gather_items(out, origin, width, s.picks, s.count);
 }
 
 static bool suits(tarn_encoding encoding, tarn_physical_type physical) {
@@ -85,7 +75,7 @@ static bool read_numbers(tarn_rle *runs, tarn_selection s, uint32_t *out, uint32
     if (s.count == s.span) return tarn_rle_read(runs, s.span, out);
     if (s.count * DENSE_ONE_IN < s.span) return tarn_rle_pick(runs, s.span, s.picks, s.base, s.count, out);
     if (!tarn_rle_read(runs, s.span, spare)) return false;
-    tarn_gather_items(spare, sizeof *spare, s.picks, s.base, s.count, out);
+    gather_selected(out, spare, sizeof *spare, s);
     return true;
 }
 
@@ -102,7 +92,7 @@ static tarn_status read_plain(tarn_value_decoder *decoder, tarn_selection s, voi
     if (s.count == s.span)
         memcpy(out, items, s.span * decoder->width);
     else
-        tarn_gather_items(items, decoder->width, s.picks, s.base, s.count, out);
+        gather_selected(out, items, decoder->width, s);
     return TARN_OK;
 }
 
@@ -141,7 +131,7 @@ static tarn_status read_deltas(tarn_value_decoder *decoder, tarn_selection s, vo
                                tarn_decode_scratch *scratch, tarn_error *err) {
     if (s.count == s.span) return tarn_delta_read(&decoder->deltas, s.span, decoder->width, out, err);
     TRY(tarn_delta_read(&decoder->deltas, s.span, decoder->width, scratch->wide, err));
-    tarn_gather_items(scratch->wide, decoder->width, s.picks, s.base, s.count, out);
+    gather_selected(out, scratch->wide, decoder->width, s);
     return TARN_OK;
 }
 

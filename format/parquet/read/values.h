@@ -42,7 +42,3 @@ MUST_USE tarn_status tarn_values_start(tarn_value_decoder *decoder, const tarn_p
 /* Codes need room for TARN_UNPACK_GROUP more, and are not checked against the dictionary. */
 MUST_USE tarn_status tarn_values_read(tarn_value_decoder *decoder, tarn_selection selection, void *out,
                                       tarn_decode_scratch *scratch, tarn_error *err);
-
-/* Item i of `out` becomes item `picks[i] - base` of `items`, which need not be aligned. */
-void tarn_gather_items(const void *items, size_t width, const uint32_t *picks, uint32_t base, size_t count,
-                       void *out);
