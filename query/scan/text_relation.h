@@ -15,13 +15,7 @@
 #pragma once
 
 #include "plan/relation.h"
-
-typedef enum { TARN_TEXT_CSV, TARN_TEXT_JSON, TARN_TEXT_LINES } tarn_text_format;
-
-/* Spark's names, in any letter case. One that is unknown or not supported is an error. */
-typedef struct {
-    const char *key, *value;
-} tarn_text_option;
+#include "text/options.h"
 
 /* What outlasts one attempt at a statement: a copy of standard input, and whether guesses are still allowed.
  */

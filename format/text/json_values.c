@@ -1,0 +1,255 @@
+#include "text/json_values.h"
+
+#include "core/value_text_scan.h"
+#include "text/fast_cells.h"
+#include "text/json_write.h"
+
+#define MAX_DEPTH 100 /* deeper values are kept as text */
+
+static bool is_container(const tarn_json *node) {
+    return node->kind >= TARN_JSON_ARRAY;
+}
+
+/* Keys tend to come in the same order in every object, so the place after the last one is tried first. */
+static bool find_child(const tarn_text_field *parent, const tarn_json *member, size_t *place) {
+    if (LIKELY(*place < parent->children.count)) {
+        const tarn_text_field *next = parent->children.items[*place];
+        if (next->name_length == member->key_length &&
+            tarn_padded_equal(next->name, member->key, member->key_length))
+            return true;
+    }
+    const size_t *found = tarn_name_map_find(&parent->places, member->key, member->key_length);
+    if (found) *place = *found;
+    return found;
+}
+
+/* The TARN_CELL_ kinds that a scalar may be. Programs write the numbers that JSON lacks as strings. */
+static unsigned kinds_of(const tarn_cell_reader *cells, const tarn_json *node) {
+    if (node->kind <= TARN_JSON_TRUE) return TARN_CELL_BOOLEAN;
+    if (node->kind != TARN_JSON_STRING) return TARN_CELL_NUMBER;
+    tarn_scanner s = {node->text, node->text + node->length};
+    tarn_scan_char(&s, '-');
+    if ((tarn_scan_text(&s, "NaN") || tarn_scan_text(&s, "Infinity")) && s.at == s.end)
+        return TARN_CELL_NUMBER;
+    return cells->options->detect ? TARN_CELL_DATE : 0;
+}
+
+/* ---- Evidence ---- */
+
+static tarn_status observe(tarn_json_observer *o, tarn_text_field *field, const tarn_json *node, int depth);
+
+static tarn_status observe_members(tarn_json_observer *o, tarn_text_field *parent, const tarn_json *object,
+                                   int depth) {
+    size_t place = 0;
+    TARN_JSON_EACH(member, object) {
+        if (!find_child(parent, member, &place)) {
+            parent->has_too_many_keys |=
+                depth && !parent->given && parent->children.count > TARN_TEXT_MAX_STRUCT_FIELDS;
+            if (parent->closed || parent->has_too_many_keys) continue;
+            TRY(tarn_text_field_child(o->arena, parent, depth ? NULL : o->known, member->key,
+                                      member->key_length, &place, o->err));
+            parent->children.items[place]->first_seen = o->clock++;
+        }
+        TRY(observe(o, parent->children.items[place++], member, depth + 1));
+    }
+    return TARN_OK;
+}
+
+static tarn_status observe(tarn_json_observer *o, tarn_text_field *field, const tarn_json *node, int depth) {
+    if (node->kind == TARN_JSON_NULL) return TARN_OK;
+    bool array = node->kind == TARN_JSON_ARRAY;
+    if (field->given) {
+        if (!is_container(node) || !tarn_type_is_nested(field->given) ||
+            array != (field->given->id == TARN_ARRAY))
+            return TARN_OK;
+    } else if (!is_container(node) || depth > MAX_DEPTH) {
+        tarn_evidence_add(&field->evidence, o->cells, is_container(node) ? 0 : kinds_of(o->cells, node),
+                          node->text, node->length);
+        return TARN_OK;
+    } else {
+        *(array ? &field->has_array : &field->has_object) = true;
+        if (field->evidence.seen || (field->has_array && field->has_object)) return TARN_OK;
+    }
+    if (!array && (!field->given || field->given->id == TARN_STRUCT))
+        return observe_members(o, field, node, depth);
+    size_t place;
+    TRY(tarn_text_field_child(o->arena, field, NULL, "", 0, &place, o->err));
+    TARN_JSON_EACH(element, node) TRY(observe(o, field->children.items[place], element, depth + 1));
+    return TARN_OK;
+}
+
+tarn_status tarn_json_observe_row(tarn_json_observer *observer, tarn_text_field *root,
+                                  const tarn_json *object) {
+    return observe_members(observer, root, object, 0);
+}
+
+tarn_status tarn_json_observe(tarn_json_observer *observer, tarn_text_field *field, const tarn_json *node) {
+    return observe(observer, field, node, 1);
+}
+
+/* ---- Values ---- */
+
+tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, tarn_error *err) {
+    if (node->kind == TARN_JSON_STRING) return tarn_json_write_string(out, node->text, node->length, err);
+    if (!is_container(node)) return tarn_buffer_append(out, node->text, node->length, err);
+    bool array = node->kind == TARN_JSON_ARRAY;
+    TRY(tarn_buffer_append_text(out, array ? "[" : "{", err));
+    TARN_JSON_EACH(child, node) {
+        if (child != node + 1) TRY(tarn_buffer_append_text(out, ",", err));
+        if (!array) {
+            TRY(tarn_json_write_string(out, child->key, child->key_length, err));
+            TRY(tarn_buffer_append_text(out, ":", err));
+        }
+        TRY(tarn_json_write_compact(out, child, err));
+    }
+    return tarn_buffer_append_text(out, array ? "]" : "}", err);
+}
+
+static void note_problem(tarn_json_converter *c, tarn_cell_result problem, const tarn_text_field *field,
+                         const char *text, size_t length) {
+    c->contradicted |= field->format.inferred && problem != TARN_CELL_REPEATED_KEY;
+    if (!c->problem)
+        *c = (tarn_json_converter){c->cells, c->err, c->contradicted, problem, field, text, length};
+}
+
+static tarn_status misfit(tarn_json_converter *c, tarn_cell_result problem, const tarn_text_field *field,
+                          const tarn_json *node, tarn_column *out) {
+    if (problem == TARN_CELL_NO_MEMORY) return tarn_fail_memory(c->err);
+    note_problem(c, problem, field, node->text, node->length);
+    return tarn_column_append_nulls(out, 1, c->err);
+}
+
+static tarn_status convert_to_text(tarn_json_converter *c, const tarn_text_field *field,
+                                   const tarn_json *node, tarn_column *out) {
+    if (field->format.unknown) {
+        tarn_evidence evidence = {0};
+        if (!is_container(node))
+            tarn_evidence_add(&evidence, c->cells, kinds_of(c->cells, node), node->text, node->length);
+        bool still_empty = node->kind == TARN_JSON_OBJECT && !node->count;
+        c->contradicted |= evidence.ruled_out != TARN_CELL_ANY && !still_empty;
+    }
+    SCOPED(tarn_buffer_done) tarn_buffer compact = {.budget = c->cells->arena->budget};
+    tarn_value value = {.text = tarn_string_of_padded(node->text, node->length)};
+    if (is_container(node)) {
+        TRY(tarn_json_write_compact(&compact, node, c->err));
+        value.text = tarn_string_of(compact.data, compact.size);
+    }
+    return tarn_column_append_value(out, &value, c->err);
+}
+
+static tarn_cell_result convert_scalar(tarn_json_converter *c, const tarn_cell_format *format,
+                                       const tarn_json *node, tarn_value *out) {
+    const tarn_type *type = format->type;
+    unsigned wanted = type->id == TARN_BOOLEAN     ? TARN_CELL_BOOLEAN
+                      : tarn_type_is_numeric(type) ? TARN_CELL_NUMBER
+                                                   : TARN_CELL_DATE;
+    bool detect = c->cells->options->detect, string = node->kind == TARN_JSON_STRING;
+    int64_t seconds;
+    if (!detect && type->id == TARN_TIMESTAMP && tarn_json_int64(node, &seconds)) {
+        out->integer = (tarn_i128)seconds * TARN_MICROS_PER_SECOND;
+        return out->integer == (int64_t)out->integer ? TARN_CELL_FITS : TARN_CELL_OUT_OF_RANGE;
+    }
+    bool text_will_do = !format->inferred && (detect || wanted == TARN_CELL_DATE || type->id == TARN_DECIMAL);
+    if (!(string && text_will_do) && kinds_of(c->cells, node) != wanted) return TARN_CELL_MALFORMED;
+    if (!detect && tarn_type_is_integer(type) && node->kind != TARN_JSON_INTEGER) return TARN_CELL_MALFORMED;
+    return tarn_cell_convert(c->cells, format, node->text, node->length, out);
+}
+
+/* The commonest values, as programs write them. */
+static bool convert_quickly(const tarn_json_converter *c, const tarn_type *type, const tarn_json *node,
+                            tarn_value *out) {
+    int64_t integer;
+    int32_t days;
+    if (node->kind == TARN_JSON_STRING) {
+        if (type->id != TARN_DATE || c->cells->options->date_pattern ||
+            !tarn_fast_date(node->text, node->length, &days))
+            return false;
+        out->integer = days;
+        return true;
+    }
+    if (type->id == TARN_DOUBLE) return tarn_fast_double(node->text, node->length, '.', &out->real);
+    if (type->id != TARN_BIGINT || !tarn_fast_integer(node->text, node->length, &integer)) return false;
+    out->integer = integer;
+    return true;
+}
+
+static tarn_status convert_map(tarn_json_converter *c, const tarn_text_field *field, const tarn_json *object,
+                               tarn_column *out) {
+    SCOPED(tarn_arena_done) tarn_arena arena = {.budget = c->cells->arena->budget};
+    tarn_name_map keys = {0};
+    tarn_cell_format key_format = {.type = field->format.type->fields[0].type, .decimal_mark = '.'};
+    TARN_JSON_EACH(member, object) {
+        tarn_value key;
+        size_t *first =
+            tarn_name_map_put(&keys, &arena, member->key, member->key_length, (size_t)(member - object));
+        TRY_ALLOC(first, c->err);
+        tarn_cell_result problem =
+            *first != (size_t)(member - object) ? TARN_CELL_REPEATED_KEY
+            : tarn_type_is_nested(key_format.type)
+                ? TARN_CELL_MALFORMED
+                : tarn_cell_convert(c->cells, &key_format, member->key, member->key_length, &key);
+        if (problem == TARN_CELL_NO_MEMORY) return tarn_fail_memory(c->err);
+        if (problem || key.is_null) {
+            note_problem(c, problem ? problem : TARN_CELL_MALFORMED, field, member->key, member->key_length);
+            continue;
+        }
+        TRY(tarn_column_append_value(&out->children[0], &key, c->err));
+        TRY(tarn_json_convert(c, field->children.items[0], member, &out->children[1]));
+    }
+    return TARN_OK;
+}
+
+static tarn_status convert_nested(tarn_json_converter *c, const tarn_text_field *field, const tarn_json *node,
+                                  tarn_column *out) {
+    tarn_type_id id = field->format.type->id;
+    if (node->kind != (id == TARN_ARRAY ? TARN_JSON_ARRAY : TARN_JSON_OBJECT))
+        return misfit(c, TARN_CELL_MALFORMED, field, node, out);
+    if (id == TARN_STRUCT) {
+        TRY(tarn_json_convert_members(c, field, node, NULL, out->rows, out->children));
+    } else if (id == TARN_MAP) {
+        TRY(convert_map(c, field, node, out));
+    } else {
+        TARN_JSON_EACH(element, node)
+        TRY(tarn_json_convert(c, field->children.items[0], element, out->children));
+    }
+    return tarn_column_end_nested(out, c->err);
+}
+
+tarn_status tarn_json_convert(tarn_json_converter *c, const tarn_text_field *field, const tarn_json *node,
+                              tarn_column *out) {
+    const tarn_type *type = field->format.type;
+    if (node->kind == TARN_JSON_NULL) return tarn_column_append_nulls(out, 1, c->err);
+    if (type->id == TARN_STRING) return convert_to_text(c, field, node, out);
+    if (tarn_type_is_nested(type)) return convert_nested(c, field, node, out);
+    if (is_container(node)) return misfit(c, TARN_CELL_MALFORMED, field, node, out);
+    tarn_value value = {0};
+    tarn_cell_result problem = convert_quickly(c, type, node, &value)
+                                   ? TARN_CELL_FITS
+                                   : convert_scalar(c, &field->format, node, &value);
+    return problem ? misfit(c, problem, field, node, out) : tarn_column_append_value(out, &value, c->err);
+}
+
+tarn_status tarn_json_convert_members(tarn_json_converter *c, const tarn_text_field *parent,
+                                      const tarn_json *object, const bool *wanted, size_t rows,
+                                      tarn_column *columns) {
+    size_t place = 0, filled = 0;
+    TARN_JSON_EACH(member, object) {
+        if (!find_child(parent, member, &place)) {
+            c->contradicted |= !parent->closed;
+            continue;
+        }
+        size_t index = place++;
+        if (wanted && !wanted[index]) continue;
+        if (columns[index].rows > rows) {
+            note_problem(c, TARN_CELL_REPEATED_KEY, parent->children.items[index], member->key,
+                         member->key_length);
+            continue;
+        }
+        TRY(tarn_json_convert(c, parent->children.items[index], member, &columns[index]));
+        filled++;
+    }
+    for (size_t i = 0; filled < parent->children.count && i < parent->children.count; i++)
+        if (columns[i].rows == rows && (!wanted || wanted[i]))
+            TRY(tarn_column_append_nulls(&columns[i], 1, c->err));
+    return TARN_OK;
+}
