@@ -70,19 +70,15 @@ static tarn_status absorb_child(tarn_query *q, tarn_plan *plan) {
 
 /* With `keeps_ids`, whoever is above knows the columns by their present ids. */
 static tarn_status merge(tarn_query *q, tarn_plan **slot, tarn_column_map *renamed, bool keeps_ids) {
-    if (keeps_ids && tarn_plan_picks(*slot)) TRY(tarn_add_projection(q, slot, &(*slot)->columns));
+    if (keeps_ids && (*slot)->kind != TARN_PLAN_PROJECT && (*slot)->kind != TARN_PLAN_CUSTOM)
+        TRY(tarn_add_projection(q, slot, &(*slot)->columns));
     tarn_plan *plan = *slot;
     for (size_t i = 0; i < plan->child_count; i++)
         TRY(merge(q, &plan->children[i], renamed, plan->kind == TARN_PLAN_CUSTOM));
-    if (plan->kind == TARN_PLAN_PROJECT) {
-        /* A column that was passed through under its own id goes on being passed through. */
-        for (size_t i = 0; !keeps_ids && i < plan->columns.count; i++)
-            if (tarn_is_column(plan->exprs.items[i], plan->columns.items[i].id))
-                follow(renamed, &(tarn_column_list){&plan->columns.items[i], 1});
-    } else if (tarn_plan_picks(plan)) {
-        follow(renamed, &plan->columns);
-    }
     TRY(tarn_plan_each_expr(q, plan, substitute, renamed));
+    for (size_t i = 0; keeps_ids && i < plan->columns.count; i++)
+        TRY(tarn_column_map_put(q, renamed, plan->columns.items[i].id, NULL));
+    follow(renamed, &plan->columns);
     if (plan->kind != TARN_PLAN_PROJECT) return TARN_OK;
 
     TRY(absorb_child(q, plan));
