@@ -25,4 +25,11 @@ query_sources += files(
   'sort/runs.c',
   'sort/sort_operator.c',
   'sort/sorter.c',
+  'aggregate/aggregate_operator.c',
+  'aggregate/design.c',
+  'aggregate/group_memo.c',
+  'aggregate/group_table.c',
+  'aggregate/grouping.c',
+  'aggregate/groups.c',
+  'aggregate/states.c',
 )

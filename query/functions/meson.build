@@ -19,4 +19,12 @@ query_sources += files(
   'decimal.c',
   'coerce.c',
   'arguments.c',
+  'aggregate/collect.c',
+  'aggregate/extreme.c',
+  'aggregate/moments.c',
+  'aggregate/percentile.c',
+  'aggregate/pick.c',
+  'aggregate/sketch.c',
+  'aggregate/sum.c',
+  'aggregate/table.c',
 )

@@ -1,0 +1,391 @@
+#include "exec/aggregate/grouping.h"
+
+#include <pthread.h>
+
+#include "core/pool.h"
+#include "exec/aggregate/group_memo.h"
+#include "exec/operator.h"
+#include "exec/spill/spool.h"
+
+#define PARTITION_BITS 8
+/* A partition that outgrows memory is split by the next bits of the hash, until its high half is used up. */
+#define SPLIT_BITS 4
+#define MIN_SPLIT_ROWS 1024
+
+/* A thread's groups start within the cache, and grow beyond only while rows keep finding their group. */
+#define FIRST_GROUP_LIMIT ((size_t)64 << 10)
+#define MAX_INPUT_BYTES ((size_t)128 << 20)
+#define MAX_MEMO_SLOTS ((size_t)4 << 20)
+#define FIRST_BYPASS_ROWS ((uint64_t)2 << 20)
+#define MAX_BYPASS_ROWS ((uint64_t)32 << 20)
+#define SERIAL_MERGE_GROUPS ((size_t)32 << 10)
+
+struct tarn_grouping {
+    const tarn_grouping_shape *shape;
+    unsigned shift, bits; /* of the hash, for the partition */
+    pthread_mutex_t lock;
+    tarn_groups *closed; /* a list of the inputs' groups; after `finish`, the whole result or NULL */
+    atomic_size_t next;  /* partition, or batch of the whole result */
+    tarn_spool *spools[];
+};
+
+struct tarn_grouping_input {
+    tarn_grouping *grouping;
+    tarn_groups *groups;
+    tarn_group_memo memo;
+    size_t group_limit, byte_limit;
+    uint64_t rows; /* that went into `groups` */
+    uint64_t recent_rows,
+        recent_hits; /* since the limit last changed; a hit finds an earlier batch's group */
+    uint64_t rows_to_bypass, last_bypass;
+    bool has_partitioned;
+    tarn_spool_writer *writers[];
+};
+
+struct tarn_grouping_reader {
+    tarn_grouping *grouping;
+    tarn_groups *groups;
+    size_t position;
+    tarn_arena scratch;
+    tarn_grouping *split; /* of the current partition, if it was too large */
+    tarn_grouping_reader *split_reader;
+};
+
+static tarn_budget *budget_of(const tarn_grouping_shape *shape) {
+    return shape->query->env.budget;
+}
+
+/* `*out` is the caller's to free even after a failure. */
+static tarn_status new_grouping(const tarn_grouping_shape *shape, unsigned shift, unsigned bits,
+                                tarn_grouping **out, tarn_error *err) {
+    TRY_ALLOC(*out = tarn_object_alloc(budget_of(shape),
+                                       sizeof **out + shape->feeds.count * sizeof(tarn_spool *)),
+              err);
+    **out = (tarn_grouping){shape, shift, bits, PTHREAD_MUTEX_INITIALIZER};
+    for (size_t f = 0; f < shape->feeds.count; f++) {
+        const tarn_feed *feed = &shape->feeds.items[f];
+        TRY(tarn_spool_new(shape->query, shape->plan, feed->types.items, feed->types.count, (size_t)1 << bits,
+                           &(*out)->spools[f], err));
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_grouping_new(const tarn_grouping_shape *shape, tarn_grouping **out, tarn_error *err) {
+    tarn_grouping *grouping = NULL;
+    tarn_status status =
+        new_grouping(shape, 64 - PARTITION_BITS, shape->key_count ? PARTITION_BITS : 0, &grouping, err);
+    if (status)
+        tarn_grouping_free(grouping);
+    else
+        *out = grouping;
+    return status;
+}
+
+void tarn_grouping_free(tarn_grouping *grouping) {
+    if (!grouping) return;
+    for (tarn_groups *groups = grouping->closed, *next; groups; groups = next) {
+        next = groups->next;
+        tarn_groups_free(groups);
+    }
+    for (size_t f = 0; f < grouping->shape->feeds.count; f++) tarn_spool_free(grouping->spools[f]);
+    tarn_object_free(grouping);
+}
+
+/* ---- Partitioning ---- */
+
+/* Opens `*writer` if need be. `hashes` may be NULL. */
+static tarn_status scatter(const tarn_grouping *grouping, size_t feed, tarn_spool_writer **writer,
+                           const tarn_batch *batch, const uint64_t *hashes, tarn_arena *scratch,
+                           tarn_error *err) {
+    if (!*writer) TRY(tarn_spool_open(grouping->spools[feed], writer, err));
+    if (!grouping->bits) return tarn_spool_append(*writer, 0, batch, NULL, batch->rows, err);
+    if (!hashes) {
+        uint64_t *computed;
+        NEW_RAW(computed, batch->rows, scratch, err);
+        tarn_hash_keys(&(tarn_batch){batch->rows, grouping->shape->key_count, batch->columns}, computed);
+        hashes = computed;
+    }
+    uint32_t *partitions, mask = (1u << grouping->bits) - 1, shift = grouping->shift;
+    NEW_RAW(partitions, batch->rows, scratch, err);
+    for (size_t i = 0, rows = batch->rows; i < rows; i++)
+        partitions[i] = (uint32_t)(hashes[i] >> shift) & mask;
+    return tarn_spool_scatter(*writer, batch, partitions, err);
+}
+
+static tarn_status scatter_groups(const tarn_grouping *grouping, tarn_spool_writer **writer,
+                                  tarn_groups *groups, tarn_error *err) {
+    SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = budget_of(grouping->shape)};
+    const uint64_t *hashes = (const uint64_t *)groups->table.hashes.data;
+    for (size_t first = 0; first < groups->count; first += TARN_BATCH_ROWS) {
+        tarn_batch saved;
+        tarn_arena_reset(&scratch);
+        TRY(tarn_groups_save(groups, first, &scratch, &saved, err));
+        TRY(scatter(grouping, TARN_SAVED_FEED, writer, &saved, hashes ? hashes + first : NULL, &scratch,
+                    err));
+    }
+    tarn_profile_count(grouping->shape->plan, "groups partitioned", groups->count);
+    return TARN_OK;
+}
+
+/* ---- Input ---- */
+
+tarn_status tarn_grouping_input_new(tarn_grouping *grouping, tarn_grouping_input **out, tarn_error *err) {
+    const tarn_grouping_shape *shape = grouping->shape;
+    size_t share = tarn_thread_share(shape->query);
+    TRY_ALLOC(*out = tarn_object_alloc(budget_of(shape),
+                                       sizeof **out + shape->feeds.count * sizeof(tarn_spool_writer *)),
+              err);
+    **out = (tarn_grouping_input){
+        .grouping = grouping,
+        .memo = {.slots.budget = budget_of(shape), .slot_limit = MIN(share / 32, MAX_MEMO_SLOTS)},
+        .group_limit = FIRST_GROUP_LIMIT,
+        .byte_limit = MIN(share / 2, MAX_INPUT_BYTES),
+    };
+    return TARN_OK;
+}
+
+void tarn_grouping_input_free(tarn_grouping_input *input) {
+    if (!input) return;
+    tarn_groups_free(input->groups);
+    tarn_buffer_done(&input->memo.slots);
+    tarn_object_free(input);
+}
+
+/* Whether more groups would pay for their cache misses. If keys come at random, the share of rows that hit
+ * says how many there are. */
+static bool should_grow(const tarn_grouping_input *input, size_t bytes) {
+    const tarn_grouping_shape *shape = input->grouping->shape;
+    double hit_rate = (double)input->recent_hits / (double)input->recent_rows;
+    if (hit_rate >= 0.25) return true;
+    double growth = 0.6 / MAX(hit_rate, 1e-9);
+    double rows =
+        shape->plan->children[0]->estimated_rows / (double)tarn_pool_threads(shape->query->env.pool);
+    return growth * (double)bytes <= (double)input->byte_limit &&
+           4 * growth * (double)input->groups->count <= rows;
+}
+
+static tarn_status start_over(tarn_grouping_input *input, bool frees_memory, tarn_error *err) {
+    const tarn_grouping_shape *shape = input->grouping->shape;
+    size_t count = input->groups->count;
+    TRY(scatter_groups(input->grouping, &input->writers[TARN_SAVED_FEED], input->groups, err));
+    input->has_partitioned = true;
+    if (shape->key_count && input->rows < count + count / 4) {
+        if (!input->last_bypass)
+            tarn_profile_note(shape->plan, "gave up pre-aggregating: %" PRIu64 " rows made %zu groups",
+                              input->rows, count);
+        input->last_bypass =
+            input->last_bypass ? MIN(2 * input->last_bypass, MAX_BYPASS_ROWS) : FIRST_BYPASS_ROWS;
+        input->rows_to_bypass = input->last_bypass;
+        input->group_limit = FIRST_GROUP_LIMIT;
+    }
+    input->rows = input->recent_rows = input->recent_hits = 0;
+    tarn_group_memo_forget(&input->memo);
+    if (frees_memory || input->rows_to_bypass)
+        tarn_groups_free(TAKE(input->groups));
+    else
+        tarn_groups_clear(input->groups);
+    return TARN_OK;
+}
+
+static tarn_status find_groups(tarn_grouping_input *input, const tarn_batch *batch, tarn_arena *scratch,
+                               uint32_t **ids, tarn_error *err) {
+    tarn_batch keys = {batch->rows, input->grouping->shape->key_count, batch->columns};
+    uint32_t known = (uint32_t)input->groups->count, hits = 0, *found;
+    NEW_RAW(found, keys.rows, scratch, err);
+    TRY(tarn_group_memo_find(&input->memo, &input->groups->table, &keys, scratch, found, err));
+    *ids = found;
+    if (known < input->group_limit / 8) return TARN_OK;
+    for (size_t i = 0; i < keys.rows; i++) hits += found[i] < known;
+    input->recent_rows += keys.rows;
+    input->recent_hits += hits;
+    return TARN_OK;
+}
+
+tarn_status tarn_grouping_add(tarn_grouping_input *input, size_t feed, const tarn_batch *batch,
+                              tarn_arena *scratch, tarn_error *err) {
+    const tarn_grouping_shape *shape = input->grouping->shape;
+    if (input->rows_to_bypass || shape->feeds.items[feed].collects) {
+        input->rows_to_bypass -= MIN(input->rows_to_bypass, batch->rows);
+        input->has_partitioned = true;
+        return scatter(input->grouping, feed, &input->writers[feed], batch, NULL, scratch, err);
+    }
+    uint32_t *ids = NULL;
+    if (!input->groups) TRY(tarn_groups_new(shape, &input->groups, err));
+    if (shape->key_count) TRY(find_groups(input, batch, scratch, &ids, err));
+    TRY(tarn_groups_add(input->groups, feed, batch, ids, scratch, err));
+    input->rows += batch->rows;
+
+    size_t bytes = tarn_groups_bytes(input->groups);
+    bool is_short = bytes > input->byte_limit / 8 && tarn_memory_is_short(shape->query);
+    if (is_short || bytes > input->byte_limit) return start_over(input, is_short, err);
+    if (input->groups->count < input->group_limit) return TARN_OK;
+    if (!should_grow(input, bytes)) return start_over(input, false, err);
+    input->group_limit *= 2;
+    input->recent_rows = input->recent_hits = 0;
+    return TARN_OK;
+}
+
+tarn_status tarn_grouping_close(tarn_grouping_input *input, tarn_error *err) {
+    tarn_grouping *grouping = input->grouping;
+    tarn_buffer_done(&input->memo.slots);
+    if (input->groups && (input->has_partitioned || grouping->shape->query->settings->force_spill)) {
+        TRY(scatter_groups(grouping, &input->writers[TARN_SAVED_FEED], input->groups, err));
+        tarn_groups_free(TAKE(input->groups));
+    }
+    for (size_t f = 0; f < grouping->shape->feeds.count; f++)
+        if (input->writers[f]) TRY(tarn_spool_close(TAKE(input->writers[f]), err));
+    if (!input->groups) return TARN_OK;
+    pthread_mutex_lock(&grouping->lock);
+    input->groups->next = grouping->closed;
+    grouping->closed = TAKE(input->groups);
+    pthread_mutex_unlock(&grouping->lock);
+    return TARN_OK;
+}
+
+/* ---- Finishing ---- */
+
+static tarn_groups *take_closed(tarn_grouping *grouping) {
+    pthread_mutex_lock(&grouping->lock);
+    tarn_groups *groups = grouping->closed;
+    grouping->closed = groups->next;
+    pthread_mutex_unlock(&grouping->lock);
+    return groups;
+}
+
+static tarn_status partition_closed(void *context, UNUSED size_t index, tarn_error *err) {
+    tarn_groups *groups = take_closed(context);
+    tarn_spool_writer *writer = NULL;
+    tarn_status status = scatter_groups(context, &writer, groups, err);
+    tarn_groups_free(groups);
+    return status || !writer ? status : tarn_spool_close(writer, err);
+}
+
+static tarn_status merge_closed(tarn_grouping *grouping, tarn_error *err) {
+    SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = budget_of(grouping->shape)};
+    if (!grouping->closed) TRY(tarn_groups_new(grouping->shape, &grouping->closed, err));
+    tarn_groups *whole = grouping->closed;
+    for (tarn_groups *other; (other = whole->next);) {
+        for (size_t first = 0; first < other->count; first += TARN_BATCH_ROWS) {
+            tarn_batch saved;
+            tarn_arena_reset(&scratch);
+            TRY(tarn_groups_save(other, first, &scratch, &saved, err));
+            TRY(tarn_groups_add(whole, TARN_SAVED_FEED, &saved, NULL, &scratch, err));
+        }
+        whole->next = other->next;
+        tarn_groups_free(other);
+    }
+    return tarn_groups_seal(whole, err);
+}
+
+tarn_status tarn_grouping_finish(tarn_grouping *grouping, size_t *readers, tarn_error *err) {
+    const tarn_query *q = grouping->shape->query;
+    uint64_t partitioned = 0;
+    size_t closed_count = 0, group_count = 0;
+    for (size_t f = 0; f < grouping->shape->feeds.count; f++)
+        partitioned += tarn_spool_total_size(grouping->spools[f]).rows;
+    for (const tarn_groups *groups = grouping->closed; groups; groups = groups->next, closed_count++)
+        group_count += groups->count;
+
+    /* Merging on one thread does a third of the work that partitioning does. */
+    bool is_cheap = group_count <= SERIAL_MERGE_GROUPS || (closed_count <= 3 && !tarn_memory_is_short(q));
+    if (!partitioned && is_cheap) {
+        TRY(merge_closed(grouping, err));
+        *readers = grouping->closed->count / (4 * TARN_BATCH_ROWS) + 1;
+        return TARN_OK;
+    }
+    TRY(tarn_pool_run(q->env.pool, closed_count, partition_closed, grouping, err));
+    for (size_t f = 0; f < grouping->shape->feeds.count; f++)
+        if (tarn_memory_is_short(q)) TRY(tarn_spool_spill(grouping->spools[f], err));
+    *readers = MIN((size_t)1 << grouping->bits, (partitioned + group_count) / TARN_BATCH_ROWS + 1);
+    return TARN_OK;
+}
+
+/* ---- Reading ---- */
+
+tarn_status tarn_grouping_reader_new(tarn_grouping *grouping, tarn_grouping_reader **out, tarn_error *err) {
+    TRY_ALLOC(*out = tarn_object_alloc(budget_of(grouping->shape), sizeof **out), err);
+    **out = (tarn_grouping_reader){grouping, .scratch.budget = budget_of(grouping->shape)};
+    return TARN_OK;
+}
+
+void tarn_grouping_reader_free(tarn_grouping_reader *reader) {
+    if (!reader) return;
+    tarn_grouping_reader_free(reader->split_reader);
+    tarn_grouping_free(reader->split);
+    tarn_groups_free(reader->groups);
+    tarn_arena_done(&reader->scratch);
+    tarn_object_free(reader);
+}
+
+static tarn_status read_chunk(tarn_grouping_reader *reader, size_t feed, size_t partition, size_t chunk,
+                              tarn_batch *out, tarn_error *err) {
+    if (chunk % 64 == 0) TRY(tarn_check_cancel(&reader->grouping->shape->query->env, err));
+    tarn_arena_reset(&reader->scratch);
+    return tarn_spool_read(reader->grouping->spools[feed], partition, chunk, &reader->scratch, out, err);
+}
+
+static tarn_status split_partition(tarn_grouping_reader *reader, size_t partition, tarn_error *err) {
+    const tarn_grouping *grouping = reader->grouping;
+    tarn_groups_free(TAKE(reader->groups));
+    TRY(new_grouping(grouping->shape, grouping->shift - SPLIT_BITS, SPLIT_BITS, &reader->split, err));
+    for (size_t f = 0; f < grouping->shape->feeds.count; f++) {
+        tarn_spool_writer *writer = NULL;
+        for (size_t c = 0; c < tarn_spool_partition_size(grouping->spools[f], partition).chunks; c++) {
+            tarn_batch batch;
+            TRY(read_chunk(reader, f, partition, c, &batch, err));
+            TRY(scatter(reader->split, f, &writer, &batch, NULL, &reader->scratch, err));
+        }
+        if (writer) TRY(tarn_spool_close(writer, err));
+    }
+    tarn_profile_count(grouping->shape->plan, "partitions split", 1);
+    return tarn_grouping_reader_new(reader->split, &reader->split_reader, err);
+}
+
+static tarn_status aggregate_partition(tarn_grouping_reader *reader, size_t partition, tarn_error *err) {
+    const tarn_grouping *grouping = reader->grouping;
+    const tarn_grouping_shape *shape = grouping->shape;
+    if (!reader->groups) TRY(tarn_groups_new(shape, &reader->groups, err));
+    if (reader->groups->count) tarn_groups_clear(reader->groups);
+    reader->position = 0;
+    size_t byte_limit = grouping->shift >= 32 + SPLIT_BITS ? tarn_thread_share(shape->query) : SIZE_MAX,
+           rows = 0;
+    for (size_t f = 0; f < shape->feeds.count; f++) {
+        for (size_t c = 0; c < tarn_spool_partition_size(grouping->spools[f], partition).chunks; c++) {
+            if (rows > MIN_SPLIT_ROWS && reader->groups->count > 1 &&
+                tarn_groups_bytes(reader->groups) > byte_limit)
+                return split_partition(reader, partition, err);
+            tarn_batch batch;
+            TRY(read_chunk(reader, f, partition, c, &batch, err));
+            TRY(tarn_groups_add(reader->groups, f, &batch, NULL, &reader->scratch, err));
+            rows += batch.rows;
+        }
+    }
+    return rows || !shape->key_count ? tarn_groups_seal(reader->groups, err) : TARN_OK;
+}
+
+static tarn_group_slice slice_from(const tarn_groups *groups, size_t first) {
+    return (tarn_group_slice){groups, first,
+                              first < groups->count ? MIN(groups->count - first, TARN_BATCH_ROWS) : 0};
+}
+
+tarn_status tarn_grouping_read(tarn_grouping_reader *reader, tarn_group_slice *out, tarn_error *err) {
+    tarn_grouping *grouping = reader->grouping;
+    if (grouping->closed) {
+        *out = slice_from(grouping->closed, atomic_fetch_add(&grouping->next, 1) * TARN_BATCH_ROWS);
+        return TARN_OK;
+    }
+    for (;;) {
+        *out = reader->groups ? slice_from(reader->groups, reader->position) : (tarn_group_slice){0};
+        reader->position += out->count;
+        if (reader->split_reader) TRY(tarn_grouping_read(reader->split_reader, out, err));
+        if (out->count) return TARN_OK;
+        tarn_grouping_reader_free(TAKE(reader->split_reader));
+        tarn_grouping_free(TAKE(reader->split));
+
+        size_t partition = atomic_fetch_add(&grouping->next, 1);
+        if (partition >> grouping->bits) return TARN_OK;
+        TRY(aggregate_partition(reader, partition, err));
+        for (size_t f = 0; f < grouping->shape->feeds.count; f++)
+            tarn_spool_release(grouping->spools[f], partition);
+    }
+}
