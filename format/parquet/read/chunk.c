@@ -68,7 +68,10 @@ static void parse_column_metadata(tarn_thrift_reader *r, tarn_thrift_type type, 
     tarn_thrift_enter(r, type);
     for (tarn_thrift_field f = {0}; tarn_thrift_next(r, &f);) {
         const uint8_t *start = r->at;
-        switch (f.id) {
+        /* A vendor's writer used these ids for something else before the format gave them a meaning. */
+        bool is_foreign =
+            (f.id == 14 && f.type != TARN_THRIFT_I64) || (f.id == 15 && f.type != TARN_THRIFT_I32);
+        switch (is_foreign ? 0 : f.id) {
         case 2: out->encodings = parse_encodings(r, f.type); break;
         case 4: out->codec = tarn_thrift_i32(r, f.type); break;
         case 5: out->values = (uint64_t)tarn_thrift_i64(r, f.type); break;
