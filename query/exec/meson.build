@@ -32,4 +32,9 @@ query_sources += files(
   'aggregate/grouping.c',
   'aggregate/groups.c',
   'aggregate/states.c',
+  'generate.c',
+  'window/call.c',
+  'window/frame_aggregates.c',
+  'window/pages.c',
+  'window/window_operator.c',
 )

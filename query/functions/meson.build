@@ -27,4 +27,6 @@ query_sources += files(
   'aggregate/sketch.c',
   'aggregate/sum.c',
   'aggregate/table.c',
+  'aggregate/window.c',
+  'aggregate/generator.c',
 )

@@ -4,10 +4,8 @@
 #include "functions/scalar/tables.h"
 
 static const tarn_function *const tables[] = {
-    tarn_logic_functions,
-    tarn_arithmetic_functions,
-    tarn_cast_functions,
-    tarn_like_functions,
+    tarn_logic_functions,      tarn_aggregate_functions, tarn_window_functions, tarn_generator_functions,
+    tarn_arithmetic_functions, tarn_cast_functions,      tarn_like_functions,
 };
 
 static const tarn_function *find_entry(const char *name) {

@@ -162,7 +162,8 @@ static tarn_status collect(tarn_states *states, const tarn_update *u, tarn_error
     rows->rows += u->count;
     tarn_batch args = {u->count, input_count, (tarn_vector *)u->args};
     /* Sealing needs a second copy, and room to sort. */
-    states->held_bytes += 2 * tarn_batch_bytes(&args, u->rows, u->count) + 24 * u->count;
+    states->held_bytes +=
+        2 * tarn_batch_bytes(&args, u->rows, u->count) + TARN_ORDER_BYTES_PER_ROW * u->count;
     return tarn_column_append(&rows->columns[input_count], &groups, NULL, u->count, err);
 }
 
@@ -235,6 +236,18 @@ tarn_status tarn_states_merge(tarn_states *states, const tarn_vector *saved, con
                      field_count ? (const void *)&other : ((const tarn_string *)saved->data)[i].pointer);
     }
     return keep_borrowed(states, groups, count, err);
+}
+
+tarn_status tarn_states_absorb_held(tarn_states *states, uint32_t group, const tarn_held *other,
+                                    tarn_error *err) {
+    const tarn_state_kind *kind = states->kind;
+    tarn_held borrowed[MAX_HELD_VALUES];
+    for (size_t a = 0; a < kind->input_count; a++) {
+        borrowed[a] = other[a];
+        borrowed[a].is_borrowed = other[a].is_set;
+    }
+    kind->how.combine(&kind->how, tarn_state_at(states, group), borrowed);
+    return keep_borrowed(states, &group, 1, err);
 }
 
 /* ---- Results ---- */

@@ -64,6 +64,18 @@ MUST_USE tarn_status tarn_states_save(const tarn_states *states, size_t first, s
 MUST_USE tarn_status tarn_states_merge(tarn_states *states, const tarn_vector *saved, const uint32_t *groups,
                                        size_t count, tarn_error *err);
 
+MUST_USE tarn_status tarn_states_absorb_held(tarn_states *states, uint32_t group, const tarn_held *other,
+                                             tarn_error *err);
+
+/* Folds one state of the same kind, from anywhere, into a group's. */
+MUST_USE static inline tarn_status tarn_states_absorb(tarn_states *states, size_t group, const void *other,
+                                                      tarn_error *err) {
+    const tarn_aggregation *how = &states->kind->how;
+    if (how->holds_values) return tarn_states_absorb_held(states, (uint32_t)group, other, err);
+    how->combine(how, tarn_state_at(states, group), other);
+    return TARN_OK;
+}
+
 /* After the last update. From then on, threads may ask for results at the same time. */
 MUST_USE tarn_status tarn_states_seal(tarn_states *states, size_t group_count, tarn_error *err);
 

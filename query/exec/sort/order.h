@@ -14,8 +14,11 @@ typedef struct {
     size_t count;
 } tarn_ordering;
 
+/* What ordering a row takes, its number in the result included. */
+#define TARN_ORDER_BYTES_PER_ROW 20
+
 /* Writes the row numbers of `batch`, which may have any length, in order; equal rows keep theirs. The key
- * columns are flat. Takes 16 bytes a row from the budget while it runs. */
+ * columns are flat. */
 MUST_USE tarn_status tarn_order_rows(const tarn_env *env, const tarn_batch *batch, tarn_ordering ordering,
                                      uint32_t *order, tarn_error *err);
 

@@ -36,7 +36,7 @@ size_t tarn_runs_count(const tarn_runs *runs) {
 
 static size_t chunks_in_share(const tarn_runs *runs) {
     tarn_spool_size size = tarn_spool_total_size(runs->spool);
-    size_t bytes_to_sort = size.bytes + size.rows * (sizeof(uint32_t) + 2 * sizeof(uint64_t));
+    size_t bytes_to_sort = size.bytes + size.rows * TARN_ORDER_BYTES_PER_ROW;
     return tarn_thread_share(runs->shape->query) / (bytes_to_sort / MAX(size.chunks, 1) + 1);
 }
 

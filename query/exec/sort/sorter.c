@@ -11,7 +11,6 @@
 
 #define FIRST_RUN_ROWS ((size_t)64 << 10)
 #define MAX_RUN_ROWS ((size_t)16 << 20)
-#define SORTING_BYTES_PER_ROW 20
 
 struct tarn_sorter {
     tarn_arena arena;
@@ -141,7 +140,8 @@ tarn_status tarn_sorter_add(tarn_sorter_input *input, const tarn_batch *batch, u
     }
     rows->rows += batch->rows;
     input->rows_added += batch->rows;
-    input->pending_bytes += tarn_batch_bytes(batch, NULL, batch->rows) + batch->rows * SORTING_BYTES_PER_ROW;
+    input->pending_bytes +=
+        tarn_batch_bytes(batch, NULL, batch->rows) + batch->rows * TARN_ORDER_BYTES_PER_ROW;
 
     size_t share = tarn_thread_share(shape->query);
     if (input->pending_bytes >= share / 4 && tarn_memory_is_short(shape->query))
