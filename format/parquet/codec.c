@@ -8,6 +8,8 @@
 #include <strings.h>
 #include <zstd.h>
 
+#include "parquet/snappy.h"
+
 #define DEFAULT_ZSTD_LEVEL 1
 #define DEFAULT_GZIP_LEVEL 6
 #define MAX_GZIP_LEVEL 12
@@ -19,7 +21,7 @@ void tarn_codecs_done(tarn_codecs *codecs) {
     ZSTD_freeDCtx(codecs->zstd_decompressor);
     if (codecs->gzip_compressor) libdeflate_free_compressor(codecs->gzip_compressor);
     if (codecs->gzip_decompressor) libdeflate_free_decompressor(codecs->gzip_decompressor);
-    *codecs = (tarn_codecs){0};
+    *codecs = (tarn_codecs){.isa = codecs->isa};
 }
 
 bool tarn_codec_from_name(const char *name, tarn_codec *out) {
@@ -157,7 +159,7 @@ tarn_status tarn_decompress(tarn_codecs *codecs, tarn_codec codec, const void *i
         ok = size == out_size;
         if (ok && size) memcpy(out, in, size);
         break;
-    case TARN_CODEC_SNAPPY: ok = snappy_uncompress(in, size, out, &made) == SNAPPY_OK; break;
+    case TARN_CODEC_SNAPPY: ok = tarn_snappy_decompress(in, size, out, out_size, codecs->isa); break;
     case TARN_CODEC_ZSTD:
         if (!codecs->zstd_decompressor) TRY_ALLOC(codecs->zstd_decompressor = ZSTD_createDCtx(), err);
         made = ZSTD_decompressDCtx(codecs->zstd_decompressor, out, out_size, in, size);

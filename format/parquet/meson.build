@@ -2,6 +2,7 @@ format_sources += files(
   'bloom.c',
   'codec.c',
   'format.c',
+  'snappy.c',
   'thrift.c',
   'seal.c',
   'sketch.c',

@@ -32,7 +32,7 @@ tarn_status tarn_parquet_cursor_new(const tarn_env *env, tarn_parquet_cursor **o
     TRY_ALLOC(cursor, err);
     cursor->env = *env;
     cursor->leaves.budget = cursor->arena.budget = cursor->context.scratch.arena.budget = env->budget;
-    cursor->context.scratch.isa = env->isa;
+    cursor->context.scratch.isa = cursor->context.source.codecs.isa = env->isa;
     *out = cursor;
     return TARN_OK;
 }

@@ -1,0 +1,10 @@
+/* A Snappy decoder for column data, whose elements are mostly a few bytes long. With AVX2 it is over twice as
+ * fast on such pages as the system's library, which it calls otherwise. */
+#pragma once
+
+#include "core/base.h"
+
+/* False unless `in` is valid and holds exactly `out_size` bytes. It may read TARN_PADDING bytes past the end
+ * of `in`, and write as many past the end of `out`. */
+MUST_USE bool tarn_snappy_decompress(const uint8_t *in, size_t size, uint8_t *out, size_t out_size,
+                                     tarn_isa isa);
