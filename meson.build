@@ -16,5 +16,11 @@ if get_option('engine') and not meson.is_subproject()
   subdir('catalog')
   subdir('query')
   subdir('tools')
+  # Declared here, so that it is built as build/tarn.
+  tarn_cli = executable('tarn', cli_sources, dependencies: cli_libraries, install: true)
+  custom_target(output: 'tarn.1', command: [tarn_cli, 'manual'], capture: true, install: true,
+    install_dir: get_option('mandir') / 'man1')
+  custom_target(output: 'tarn.bash', command: [tarn_cli, 'completion'], capture: true, install: true,
+    install_dir: get_option('datadir') / 'bash-completion/completions')
   subdir('tests')
 endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/command.h"
+#include "tarn/tarn.h"
 
 tarn_command tarn_command_explain, tarn_command_set, tarn_command_reset, tarn_command_use;
 tarn_command tarn_command_create_database, tarn_command_drop_database, tarn_command_create_table,
@@ -13,6 +14,11 @@ tarn_command tarn_command_show_databases, tarn_command_show_tables, tarn_command
     tarn_command_show_partitions, tarn_command_show_properties, tarn_command_show_create,
     tarn_command_show_functions;
 tarn_command tarn_command_analyze, tarn_command_refresh, tarn_command_cache, tarn_command_uncache;
+
+MUST_USE tarn_status tarn_import_files(tarn_query *q, const tarn_ast_table *table,
+                                       const tarn_import_options *options);
+MUST_USE tarn_status tarn_inspect_table(tarn_query *q, const tarn_opened_table *table);
+MUST_USE tarn_status tarn_verify_table(tarn_query *q, const tarn_opened_table *table);
 
 tarn_command tarn_command_delete, tarn_command_update, tarn_command_merge, tarn_command_optimize,
     tarn_command_vacuum, tarn_command_restore, tarn_command_convert, tarn_command_history,

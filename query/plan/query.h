@@ -3,6 +3,7 @@
 
 #include "core/arena.h"
 #include "core/env.h"
+#include "core/name_map.h"
 #include "plan/settings.h"
 
 typedef struct tarn_session tarn_session;
@@ -27,7 +28,8 @@ typedef struct {
     tarn_session *session;
     const char *text; /* what positions point into */
     size_t text_length;
-    int64_t now; /* current_timestamp(), the same throughout */
+    int64_t now;                     /* current_timestamp(), the same throughout */
+    const tarn_name_map *only_files; /* if set, listings pass over every other file: see COPY INTO */
     tarn_column_id last_column;
     TARN_LIST(tarn_cleanup) cleanups;
     /* Sources add to these once a morsel, for a progress bar: bytes of input to read, and read. */

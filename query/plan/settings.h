@@ -30,6 +30,7 @@ typedef struct {
     bool compress_spills;       /* spark.shuffle.spill.compress */
     bool adaptive;              /* spark.sql.adaptive.enabled */
 
+    const char *current_database;     /* USE */
     const char *temp_folder;          /* where work spills */
     bool simd;                        /* tarn.cpu.simd */
     bool uring;                       /* tarn.io.uring */

@@ -13,4 +13,5 @@ query_sources += files(
   'statement.c',
   'syntax.c',
   'type.c',
+  'outline.c',
 )

@@ -122,6 +122,17 @@ tarn_status tarn_parse_name(tarn_query *q, const char *text, tarn_ast_names *out
     return parse_text(q, text, 0, name_rule, out);
 }
 
+static void names_rule(tarn_parser *p, void *out) {
+    tarn_ast_names names = {0};
+    do ADD(p, names, tarn_syntax_name(p));
+    while (take(p, ","));
+    *(tarn_ast_names *)out = names;
+}
+
+tarn_status tarn_parse_names(tarn_query *q, const char *text, tarn_ast_names *out) {
+    return parse_text(q, text, 0, names_rule, out);
+}
+
 static void type_rule(tarn_parser *p, void *out) {
     *(const tarn_type **)out = tarn_syntax_type(p);
 }

@@ -15,6 +15,8 @@ MUST_USE tarn_status tarn_parse_expression(tarn_query *q, const char *text, tarn
                                            tarn_ast_expr **out);
 MUST_USE tarn_status tarn_parse_name(tarn_query *q, const char *text, tarn_ast_names *out); /* a.`b c` */
 
+MUST_USE tarn_status tarn_parse_names(tarn_query *q, const char *text, tarn_ast_names *out); /* a, `b c` */
+
 /* "array<int>". CHAR(n) and VARCHAR(n) are strings. */
 MUST_USE tarn_status tarn_parse_type(tarn_query *q, const char *text, const tarn_type **out);
 

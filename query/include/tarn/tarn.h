@@ -162,7 +162,8 @@ TARN_API TARN_MUST_USE tarn_status tarn_import(tarn_session *session, const char
                                                const tarn_import_options *options,
                                                const tarn_receiver *receiver, tarn_error *err);
 
-/* Writes Parquet, CSV, TSV, JSON Lines or xlsx, by the file's ending. A negative version is the latest. */
+/* Writes Parquet, CSV, TSV, JSON or JSON Lines, by the file's ending; the file appears only when it is whole.
+ * With a NULL `file` the rows go to the receiver. A negative version is the latest. */
 TARN_API TARN_MUST_USE tarn_status tarn_export(tarn_session *session, const char *table, int64_t version,
                                                const char *file, const tarn_receiver *receiver,
                                                tarn_error *err);

@@ -1,0 +1,115 @@
+/* INSERT and TRUNCATE. */
+#include <strings.h>
+
+#include "bind/bind.h"
+#include "commands/commands.h"
+#include "commands/define.h"
+#include "commands/load.h"
+#include "commands/row_check.h"
+#include "functions/coerce.h"
+#include "sql/outline.h"
+
+static bool has_static_value(const tarn_statement *s, const char *column) {
+    for (size_t i = 0; i < s->assignments.count; i++)
+        if (s->assignments.items[i].value && strcasecmp(s->assignments.items[i].column.items[0], column) == 0)
+            return true;
+    return false;
+}
+
+/* The table's columns that the query's go to, in order. Generated ones may be left out. */
+static tarn_status filled_columns(tarn_query *q, const tarn_statement *s, const tarn_metadata *metadata,
+                                  size_t given, tarn_ast_names *out) {
+    for (size_t i = 0; i < s->names.count; i++) {
+        uint32_t column;
+        TRY(tarn_find_column(q, metadata->schema, s->names.items[i], s->table.position, &column));
+    }
+    *out = s->names;
+    if (s->names.count) return TARN_OK;
+    tarn_ast_names ordinary = {0};
+    for (size_t i = 0; i < metadata->root.children.count; i++) {
+        const tarn_schema_node *column = &metadata->root.children.items[i];
+        if (has_static_value(s, column->name)) continue;
+        PUSH(*out, &q->arena, q->err, column->name);
+        if (!tarn_properties_get(&column->properties, TARN_COLUMN_GENERATED))
+            PUSH(ordinary, &q->arena, q->err, column->name);
+    }
+    if (given == ordinary.count) *out = ordinary;
+    return TARN_OK;
+}
+
+/* Gives the query's columns the names of those that they fill, and adds the values of PARTITION (...). */
+static tarn_status name_columns(tarn_query *q, const tarn_statement *s, const tarn_metadata *metadata,
+                                tarn_plan **plan) {
+    size_t given = (*plan)->columns.count;
+    TRY(tarn_project_first(q, *plan, given, plan));
+    if (!s->by_name) {
+        tarn_ast_names names;
+        TRY(filled_columns(q, s, metadata, given, &names));
+        if (given < names.count ||
+            (given > names.count && (s->names.count || !q->settings->merge_table_schema)))
+            return tarn_query_fail(q, s->query->position, "INSERT_COLUMN_ARITY_MISMATCH",
+                                   "the rows have %zu values, but there are %zu columns to fill", given,
+                                   names.count);
+        for (size_t i = 0; i < names.count; i++) (*plan)->columns.items[i].name = names.items[i];
+    }
+    for (size_t i = 0; i < s->assignments.count; i++) {
+        const tarn_ast_assignment *partition = &s->assignments.items[i];
+        if (!partition->value) continue;
+        const tarn_field *field =
+            &metadata->schema->fields[tarn_type_find_field(metadata->schema, partition->column.items[0])];
+        tarn_expr *value;
+        TRY(tarn_bind_constant(q, partition->value, &value));
+        TRY(tarn_cast(q, &value, field->type, TARN_CAST_ANSI));
+        TRY(tarn_plan_add_expr(q, *plan, value, field->name));
+    }
+    return TARN_OK;
+}
+
+static tarn_status condition_text(tarn_query *q, const tarn_ast_expr *condition, const char **out) {
+    SCOPED(tarn_buffer_done) tarn_buffer text = {.budget = q->env.budget};
+    TRY(tarn_ast_expr_write(condition, &text, q->err));
+    return tarn_keep_text(q, &text, out);
+}
+
+tarn_status tarn_command_insert(tarn_query *q, const tarn_statement *s) {
+    tarn_opened_table table;
+    tarn_ast_expr *partition;
+    tarn_plan *plan;
+    TRY(tarn_open_table(q, &s->table, &table));
+    const tarn_metadata *metadata = table.snapshot->metadata;
+    TRY(tarn_partition_condition(q, metadata, &s->assignments, &partition));
+    TRY(tarn_bind_query(q, s->query, &plan));
+    TRY(name_columns(q, s, metadata, &plan));
+
+    tarn_load load = {.mode = s->where ? TARN_LOAD_REPLACE_WHERE : TARN_LOAD_APPEND,
+                      .where = s->where,
+                      .where_text = s->where_text,
+                      .nested_by_name = s->by_name,
+                      .merge_schema = q->settings->merge_table_schema};
+    if (s->overwrite && q->settings->dynamic_overwrite) {
+        load.mode = TARN_LOAD_DYNAMIC;
+    } else if (s->overwrite) {
+        load.mode = partition ? TARN_LOAD_REPLACE_WHERE : TARN_LOAD_OVERWRITE;
+        load.where = partition;
+        if (partition) TRY(condition_text(q, partition, &load.where_text));
+    }
+    tarn_target *target;
+    TRY(tarn_target_open(q, &table, &target));
+    return tarn_load_and_commit(target, &load, plan);
+}
+
+tarn_status tarn_command_truncate(tarn_query *q, const tarn_statement *s) {
+    tarn_opened_table table;
+    tarn_ast_expr *partition;
+    tarn_target *target;
+    TRY(tarn_open_table(q, &s->table, &table));
+    for (size_t i = 0; i < s->assignments.count; i++)
+        if (!s->assignments.items[i].value)
+            return tarn_query_fail(q, s->assignments.items[i].position, "INVALID_SQL_SYNTAX",
+                                   "this partition column needs a value");
+    TRY(tarn_partition_condition(q, table.snapshot->metadata, &s->assignments, &partition));
+    TRY(tarn_target_open(q, &table, &target));
+    TRY(partition ? tarn_delete_where(q, target->txn, partition)
+                  : tarn_transaction_remove_all(target->txn, q->settings->time_zone, q->err));
+    return tarn_target_commit(target, &(tarn_commit_info){.operation = "TRUNCATE"});
+}

@@ -1,0 +1,77 @@
+#include "commands/loaded_files.h"
+
+#include <xxhash.h>
+
+#include "scan/files.h"
+#include "session/paths.h"
+
+#define SAMPLE_BYTES 16384
+
+/* Of the size and both ends. Not of the time, which copying changes. */
+static tarn_status fingerprint_of(tarn_query *q, const tarn_listed_file *listed, int64_t *out) {
+    SCOPED(tarn_file_closep) tarn_file *file = NULL;
+    uint8_t ends[2 * SAMPLE_BYTES];
+    TRY(q->env.store->ops->open(q->env.store, listed->path, &file, q->err));
+    size_t size = MIN(file->size, SAMPLE_BYTES);
+    TRY(file->read(file, (tarn_read[]){{0, size, ends}, {file->size - size, size, ends + size}}, 2, q->err));
+    *out = (int64_t)(XXH3_64bits_withSeed(ends, 2 * size, file->size) >> 1);
+    return TARN_OK;
+}
+
+static tarn_status choose_file(tarn_query *q, const tarn_listed_file *listed, const tarn_snapshot *snapshot,
+                               bool skip_loaded, tarn_source_files *files, bool *chosen) {
+    *chosen = true;
+    if (!listed->size) return TARN_OK; /* empty so far, or a pipe */
+    const char *path;
+    tarn_loaded_file file;
+    int64_t recorded;
+    TRY(tarn_absolute_path(&q->arena, listed->path, &path, q->err));
+    TRY_ALLOC(file.app = tarn_arena_printf(&q->arena, "tarn.loaded:%s", path), q->err);
+    TRY(fingerprint_of(q, listed, &file.fingerprint));
+    bool known = snapshot && tarn_snapshot_app_version(snapshot, file.app, &recorded);
+    if (known && recorded == file.fingerprint) {
+        *chosen = !skip_loaded;
+        return TARN_OK;
+    }
+    if (known && skip_loaded)
+        return tarn_fail(
+            q->err, TARN_INVALID, "LOADED_FILE_CHANGED",
+            "%s has changed since the table loaded it: skipping it could lose rows, and loading it could "
+            "double them; import it once without --skip-loaded, perhaps with --mode merge",
+            listed->path);
+    PUSH(files->unrecorded, &q->arena, q->err, file);
+    return TARN_OK;
+}
+
+tarn_status tarn_choose_files(tarn_query *q, const tarn_file_source *source, const tarn_snapshot *snapshot,
+                              bool skip_loaded, tarn_source_files *out) {
+    tarn_file_list files = {0};
+    for (size_t i = 0; i < source->path_count; i++) {
+        const char *path;
+        TRY(tarn_local_path(source->paths[i], &path, q->err));
+        if (strcmp(path, "-") == 0)
+            out->chosen++;
+        else
+            TRY(tarn_list_files(q, path, &files));
+    }
+    tarn_name_map *only;
+    NEW(only, 1, &q->arena, q->err);
+    for (size_t i = 0; i < files.count; i++) {
+        const char *path = files.items[i].path;
+        bool chosen;
+        TRY(tarn_check_cancel(&q->env, q->err));
+        TRY(choose_file(q, &files.items[i], snapshot, skip_loaded, out, &chosen));
+        if (chosen) TRY_ALLOC(tarn_name_map_put(only, &q->arena, path, strlen(path), 0), q->err);
+        out->chosen += chosen;
+        out->skipped += !chosen;
+    }
+    q->only_files = only;
+    return TARN_OK;
+}
+
+tarn_status tarn_record_files(tarn_query *q, const tarn_source_files *files, tarn_transaction *txn) {
+    for (size_t i = 0; i < files->unrecorded.count; i++)
+        TRY(tarn_transaction_set_app(txn, files->unrecorded.items[i].app,
+                                     files->unrecorded.items[i].fingerprint, q->err));
+    return TARN_OK;
+}

@@ -1,0 +1,16 @@
+/* Where a statement's rows go. */
+#pragma once
+
+#include "exec/execute.h"
+
+typedef struct tarn_destination {
+    tarn_consumer add; /* its context is the destination */
+    tarn_status (*finish)(struct tarn_destination *destination, tarn_error *err);
+} tarn_destination;
+
+/* A file, in the format of its ending, that appears at `finish`. It lasts as long as the statement. */
+MUST_USE tarn_status tarn_file_destination(tarn_query *q, const char *path, const tarn_type *schema,
+                                           tarn_destination **out);
+
+/* A struct with a field for each of the plan's columns. */
+MUST_USE tarn_status tarn_plan_schema(tarn_query *q, const tarn_plan *plan, const tarn_type **out);
