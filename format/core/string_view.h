@@ -46,6 +46,26 @@ static inline tarn_string tarn_string_of_padded(const void *text, size_t length)
     return (tarn_string){.words = {length | head << 32, length > TARN_INLINE_BYTES ? (uintptr_t)text : tail}};
 }
 
+/* Copies the text and returns its end; 12 bytes may be written whatever its length. Most strings are short,
+ * and a few overlapping moves beat a call. */
+static ALWAYS_INLINE uint8_t *tarn_string_copy_padded(uint8_t *out, const tarn_string *s) {
+    size_t length = s->length;
+    if (length <= TARN_INLINE_BYTES) {
+        memcpy(out, s->inlined, TARN_INLINE_BYTES);
+    } else if (length <= 16) {
+        memcpy(out, s->pointer, 8);
+        memcpy(out + length - 8, s->pointer + length - 8, 8);
+    } else if (length <= 48) {
+        size_t middle = (length - 16) / 2;
+        memcpy(out, s->pointer, 16);
+        memcpy(out + middle, s->pointer + middle, 16);
+        memcpy(out + length - 16, s->pointer + length - 16, 16);
+    } else {
+        memcpy(out, s->pointer, length);
+    }
+    return out + length;
+}
+
 /* Moves the text of a long string into `arena`; false if memory is refused. */
 MUST_USE static inline bool tarn_string_keep(tarn_string *s, tarn_arena *arena) {
     if (s->length <= TARN_INLINE_BYTES) return true;

@@ -33,3 +33,11 @@ static inline int64_t tarn_double_rank(double value) {
 
 /* Negative, zero or positive; null comes first. */
 int tarn_value_compare(const tarn_type *type, const tarn_value *a, const tarn_value *b);
+
+static inline float tarn_half_to_float(uint16_t half) {
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    float magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
+                      : exponent     ? ldexpf((float)(fraction + 1024), exponent - 25)
+                                     : ldexpf((float)fraction, -24);
+    return half >> 15 ? -magnitude : magnitude;
+}

@@ -18,5 +18,6 @@ format_sources += files(
   'write/statistics.c',
   'write/strings.c',
   'write/writer.c',
+  'write/copy.c',
 )
 subdir('read')

@@ -112,14 +112,6 @@ static void convert_int96(const uint8_t *raw, size_t count, int64_t *out) {
     }
 }
 
-static float float_from_half(uint16_t half) {
-    int exponent = half >> 10 & 31, fraction = half & 1023;
-    float magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
-                      : exponent     ? ldexpf((float)(fraction + 1024), exponent - 25)
-                                     : ldexpf((float)fraction, -24);
-    return half >> 15 ? -magnitude : magnitude;
-}
-
 /* Big-endian two's complement of any length; false if the type cannot hold it. */
 static bool store_decimal(const tarn_type *type, const uint8_t *bytes, size_t length, void *out,
                           size_t index) {
@@ -169,7 +161,7 @@ static tarn_status convert_fixed(const tarn_parquet_leaf *leaf, const uint8_t *r
         return convert_fixed_decimals(leaf->type, raw, length, count, out) ? TARN_OK
                                                                            : fail_range(leaf->type, err);
     case TARN_LOGICAL_FLOAT16:
-        for (size_t i = 0; i < count; i++) ((float *)out)[i] = float_from_half(((const uint16_t *)raw)[i]);
+        for (size_t i = 0; i < count; i++) ((float *)out)[i] = tarn_half_to_float(((const uint16_t *)raw)[i]);
         break;
     case TARN_LOGICAL_INTERVAL:
         for (size_t i = 0; i < count; i++, raw += length)

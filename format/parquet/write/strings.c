@@ -20,24 +20,6 @@ size_t tarn_strings_bytes(const tarn_shredded *in) {
     return bytes;
 }
 
-/* Most strings are short, and two overlapping moves beat a call. */
-static ALWAYS_INLINE void copy_string(uint8_t *out, const tarn_string *s) {
-    size_t length = s->length;
-    if (length <= TARN_INLINE_BYTES) {
-        memcpy(out, s->inlined, TARN_INLINE_BYTES);
-    } else if (length <= 16) {
-        memcpy(out, s->pointer, 8);
-        memcpy(out + length - 8, s->pointer + length - 8, 8);
-    } else if (length <= 48) {
-        size_t middle = (length - 16) / 2;
-        memcpy(out, s->pointer, 16);
-        memcpy(out + middle, s->pointer + middle, 16);
-        memcpy(out + length - 16, s->pointer + length - 16, 16);
-    } else {
-        memcpy(out, s->pointer, length);
-    }
-}
-
 /* Stages `strings[picks[i]]`, or `strings[i]` if `picks` is NULL, of `bytes` in all. */
 static tarn_status stage_bytes(tarn_chunk_encoder *chunk, const tarn_string *strings, const uint32_t *picks,
                                size_t count, size_t bytes, tarn_error *err) {
@@ -47,9 +29,8 @@ static tarn_status stage_bytes(tarn_chunk_encoder *chunk, const tarn_string *str
     int64_t *lengths = (int64_t *)(chunk->numbers.data + chunk->numbers.size);
     for (size_t i = 0; i < count; i++) {
         tarn_string s = strings[picks ? picks[i] : i];
-        copy_string(out, &s);
+        out = tarn_string_copy_padded(out, &s);
         lengths[i] = s.length;
-        out += s.length;
     }
     chunk->text.size += bytes;
     chunk->numbers.size += count * sizeof *lengths;
