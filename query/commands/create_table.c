@@ -73,7 +73,7 @@ static tarn_status names_plain_files(tarn_query *q, const tarn_statement *s, boo
             s->provider);
     if (!s->location || s->query) return TARN_OK;
     const char *path;
-    TRY(tarn_local_path(s->location, &path, q->err));
+    TRY(tarn_plain_path(s->location, &path, q->err));
     if (is_parquet && tarn_is_delta_folder(q, path)) return TARN_OK;
     tarn_file_list files = {0};
     tarn_status status = tarn_list_files(q, path, &files);
@@ -135,7 +135,7 @@ tarn_status tarn_command_create_table(tarn_query *q, const tarn_statement *state
     }
     bool occupied = false;
     if (s->location && !s->or_replace) {
-        TRY(tarn_local_path(s->location, &s->location, q->err));
+        TRY(tarn_plain_path(s->location, &s->location, q->err));
         TRY(tarn_table_exists(&q->env, s->location, &occupied, q->err));
     }
     return occupied ? attach_table(q, s, &place) : create_delta(q, s, &place);

@@ -48,7 +48,7 @@ tarn_status tarn_choose_files(tarn_query *q, const tarn_file_source *source, con
     tarn_file_list files = {0};
     for (size_t i = 0; i < source->path_count; i++) {
         const char *path;
-        TRY(tarn_local_path(source->paths[i], &path, q->err));
+        TRY(tarn_plain_path(source->paths[i], &path, q->err));
         if (strcmp(path, "-") == 0)
             out->chosen++;
         else

@@ -98,7 +98,7 @@ static tarn_status examine(tarn_query *q, void *context) {
     tarn_entry entry;
     tarn_ast_table name;
     tarn_opened_table table;
-    TRY(tarn_local_path(call->target, &path, q->err));
+    TRY(tarn_plain_path(call->target, &path, q->err));
     bool is_file = q->env.store->ops->stat(q->env.store, path, &entry, q->err) == TARN_OK && !entry.is_folder;
     if (is_file ? strpbrk(path, "/.") != NULL
                 : tarn_path_ends_with(path, ".parquet") && !tarn_is_delta_folder(q, path))

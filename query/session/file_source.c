@@ -55,7 +55,7 @@ static tarn_status format_by_content(tarn_query *q, const tarn_listed_file *list
 }
 
 static tarn_status format_of_path(tarn_query *q, const char *path, const char **out) {
-    TRY(tarn_local_path(path, &path, q->err));
+    TRY(tarn_plain_path(path, &path, q->err));
     *out = strcmp(path, "-") == 0 ? "csv" : tarn_is_delta_folder(q, path) ? "delta" : format_by_ending(path);
     if (*out) return TARN_OK;
     tarn_file_list files = {0};
@@ -156,7 +156,7 @@ static tarn_status open_delta(tarn_query *q, const tarn_file_source *source, con
 tarn_status tarn_open_files(tarn_query *q, tarn_file_source *source, const tarn_relation **out) {
     const char **paths;
     NEW(paths, source->path_count, &q->arena, q->err);
-    for (size_t i = 0; i < source->path_count; i++) TRY(tarn_local_path(source->paths[i], &paths[i], q->err));
+    for (size_t i = 0; i < source->path_count; i++) TRY(tarn_plain_path(source->paths[i], &paths[i], q->err));
     source->paths = paths;
     TRY(tarn_find_format(q, source));
     const char *schema = option(source, "schema");

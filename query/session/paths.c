@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-tarn_status tarn_local_path(const char *path, const char **out, tarn_error *err) {
+tarn_status tarn_plain_path(const char *path, const char **out, tarn_error *err) {
     size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789");
     if (strncmp(path, "file:/", 6) == 0)
         path += strncmp(path, "file:///", 8) == 0 ? 7 : 5;
@@ -18,7 +18,7 @@ tarn_status tarn_local_path(const char *path, const char **out, tarn_error *err)
 }
 
 tarn_status tarn_absolute_path(tarn_arena *arena, const char *path, const char **out, tarn_error *err) {
-    TRY(tarn_local_path(path, &path, err));
+    TRY(tarn_plain_path(path, &path, err));
     char folder[PATH_MAX] = "", *whole;
     if (*path != '/' && !getcwd(folder, sizeof folder))
         return tarn_fail_errno(err, errno, "find the working folder for", path);

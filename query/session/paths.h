@@ -4,7 +4,7 @@
 #include "core/arena.h"
 
 /* Takes off any "file:", and refuses other URLs. `*out` points into `path`. */
-MUST_USE tarn_status tarn_local_path(const char *path, const char **out, tarn_error *err);
+MUST_USE tarn_status tarn_plain_path(const char *path, const char **out, tarn_error *err);
 
 /* The same, made whole from the working folder, without "." parts, doubled slashes or a final one. */
 MUST_USE tarn_status tarn_absolute_path(tarn_arena *arena, const char *path, const char **out,

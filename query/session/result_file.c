@@ -79,7 +79,7 @@ tarn_status tarn_file_destination(tarn_query *q, const char *path, const tarn_ty
     if (tarn_run_of(q)->request->wrote_file)
         return tarn_fail(q->err, TARN_INVALID, "MULTIPLE_RESULTS",
                          "%s holds the rows of an earlier statement; only one statement may give rows", path);
-    TRY(tarn_local_path(path, &path, q->err));
+    TRY(tarn_plain_path(path, &path, q->err));
     result_file *file;
     NEW(file, 1, &q->arena, q->err);
     *file =

@@ -73,7 +73,7 @@ static tarn_status find_temporary(tarn_query *q, const tarn_view_scope *scope, b
 static tarn_status locate_path(tarn_query *q, const char *format, const char *path, tarn_place *out) {
     *out = (tarn_place){.label = path};
     if (format) TRY(lower_case(q, format, &out->format));
-    return tarn_local_path(path, &out->path, q->err);
+    return tarn_plain_path(path, &out->path, q->err);
 }
 
 tarn_status tarn_locate_in(tarn_query *q, const tarn_ast_table *name, const tarn_view_scope *scope,
