@@ -1,4 +1,5 @@
 query_sources += files(
+  'join/merge.c',
   'cte.c',
   'execute.c',
   'filter.c',

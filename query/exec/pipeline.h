@@ -23,6 +23,7 @@ typedef struct tarn_cte tarn_cte;
 
 typedef struct {
     tarn_query *query;
+    bool in_buckets;      /* the scans are narrowed to some buckets, so the plan must stay as it is */
     const tarn_cte *ctes; /* those in scope, innermost first */
 } tarn_executor;
 

@@ -1,4 +1,5 @@
 /* The walk that cuts a plan into pipelines. */
+#include "adaptive/buckets.h"
 #include "exec/operators.h"
 #include "exec/runtime_filter.h"
 #include "plan/profile.h"
@@ -69,6 +70,9 @@ tarn_status tarn_run_plan(tarn_executor *x, tarn_plan *plan, tarn_stage *consume
     /* In a recursive query, the last round's threshold no longer holds. */
     if (plan->kind == TARN_PLAN_SORT && plan->limit.threshold)
         tarn_runtime_filter_clear(plan->limit.threshold);
+    bool has_run = false;
+    TRY(tarn_run_by_buckets(x, plan, consumer, &has_run));
+    if (has_run) return TARN_OK;
     switch (plan->kind) {
     case TARN_PLAN_JOIN: return tarn_run_join(x, plan, consumer);
     case TARN_PLAN_UNION: return run_union(x, plan, consumer);

@@ -65,15 +65,29 @@ bool tarn_rule_is_enabled(const tarn_query *q, const char *name) {
     return true;
 }
 
-tarn_status tarn_optimize(tarn_query *q, tarn_plan **plan) {
+static tarn_status apply_all(tarn_query *q, tarn_plan **plan, const rule_id *ids, size_t count) {
     tarn_column_list wanted = {0};
     TRY(tarn_columns_append(q, &wanted, &(*plan)->columns));
-    for (size_t i = 0; i < COUNT_OF(sequence); i++) {
-        const char *name = rules[sequence[i]].name;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = rules[ids[i]].name;
         TRY(tarn_check_cancel(&q->env, q->err));
-        if (!name || tarn_rule_is_enabled(q, name)) TRY(rules[sequence[i]].apply(q, plan));
+        if (!name || tarn_rule_is_enabled(q, name)) TRY(rules[ids[i]].apply(q, plan));
     }
     /* The rules keep ids and order, but not names. */
     (*plan)->columns = wanted;
+    return TARN_OK;
+}
+
+tarn_status tarn_optimize(tarn_query *q, tarn_plan **plan) {
+    return apply_all(q, plan, sequence, COUNT_OF(sequence));
+}
+
+tarn_status tarn_reoptimize(tarn_query *q, tarn_plan *join) {
+    static const rule_id again[] = {ORDER_JOINS, JOIN_KEYS, PRUNE_COLUMNS, BUILD_SIDES, RUNTIME_FILTERS};
+    tarn_plan *plan;
+    TRY_ALLOC(plan = tarn_arena_copy(&q->arena, join, 1, sizeof *join), q->err);
+    TRY(tarn_withdraw_runtime_filters(q, plan));
+    TRY(apply_all(q, &plan, again, COUNT_OF(again)));
+    *join = *plan;
     return TARN_OK;
 }

@@ -5,5 +5,8 @@
 
 MUST_USE tarn_status tarn_optimize(tarn_query *q, tarn_plan **plan);
 
+/* Plans a join and all below it again, in place, once a stage has set some `measured_rows` there. */
+MUST_USE tarn_status tarn_reoptimize(tarn_query *q, tarn_plan *join);
+
 /* The names that tarn.optimizer.disabledRules takes; NULL past the last. */
 const char *tarn_rule_name(size_t index);

@@ -18,4 +18,7 @@ MUST_USE tarn_status tarn_plan_join_keys(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_choose_build_sides(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_place_runtime_filters(tarn_query *q, tarn_plan **plan);
 
+/* Takes the filters of the joins in `plan` off its scans. */
+MUST_USE tarn_status tarn_withdraw_runtime_filters(tarn_query *q, tarn_plan *plan);
+
 bool tarn_rule_is_enabled(const tarn_query *q, const char *name);

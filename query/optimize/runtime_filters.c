@@ -112,3 +112,25 @@ static tarn_status offer_filters(tarn_query *q, tarn_plan **slot, void *context 
 tarn_status tarn_place_runtime_filters(tarn_query *q, tarn_plan **plan) {
     return tarn_plan_rewrite(q, plan, offer_filters, NULL);
 }
+
+static tarn_status remove_filter(tarn_query *q UNUSED, tarn_plan **slot, void *filter) {
+    tarn_plan *scan = *slot;
+    if (scan->kind != TARN_PLAN_SCAN) return TARN_OK;
+    size_t kept = 0;
+    for (size_t i = 0; i < scan->scan.runtime_filters.count; i++)
+        if (scan->scan.runtime_filters.items[i].filter != filter)
+            scan->scan.runtime_filters.items[kept++] = scan->scan.runtime_filters.items[i];
+    scan->scan.runtime_filters.count = kept;
+    return TARN_OK;
+}
+
+static tarn_status withdraw(tarn_query *q, tarn_plan **slot, void *context UNUSED) {
+    tarn_runtime_filter **filters = (*slot)->kind == TARN_PLAN_JOIN ? TAKE((*slot)->join.key_filters) : NULL;
+    for (size_t k = 0; filters && k < (*slot)->join.keys.count; k++)
+        if (filters[k]) TRY(tarn_plan_rewrite(q, slot, remove_filter, filters[k]));
+    return TARN_OK;
+}
+
+tarn_status tarn_withdraw_runtime_filters(tarn_query *q, tarn_plan *plan) {
+    return tarn_plan_rewrite(q, &plan, withdraw, NULL);
+}

@@ -57,9 +57,10 @@ static tarn_status write_scan(tarn_query *q, tarn_buffer *out, const tarn_plan *
     TRY(write_exprs(q, out, "where=", plan->exprs.items, plan->exprs.count));
     tarn_status status = TARN_OK;
     for (size_t i = 0; next_item(q, out, "runtime filters=", i, plan->scan.runtime_filters.count, &status);
-         i++)
-        TRY(PRINT("%s",
-                  reads.items[tarn_columns_find(&reads, plan->scan.runtime_filters.items[i].column)].name));
+         i++) {
+        int read = tarn_columns_find(&reads, plan->scan.runtime_filters.items[i].column);
+        TRY(PRINT("%s", read < 0 ? "unused" : reads.items[read].name));
+    }
     TRY(status);
     return plan->scan.relation->explain ? plan->scan.relation->explain(q, plan, out) : TARN_OK;
 }

@@ -15,6 +15,19 @@ typedef struct {
     tarn_column_estimate *columns; /* zeroed by the caller; one for each of the scan's `reads` */
 } tarn_scan_estimate;
 
+/* A relation whose files each hold one bucket: the rows with one remainder of Spark's hash of some fields. */
+typedef struct {
+    uint32_t count; /* 0: no buckets */
+    size_t field_count;
+    const uint32_t *fields;
+    uint64_t bytes, stray_bytes; /* in all files, and in those that may hold any key */
+
+    /* The relation with just the files that may hold buckets whose remainder by `modulus`, a divisor of
+     * `count`, is at least `first` and below `end`. */
+    tarn_status (*narrow)(tarn_query *q, const tarn_relation *relation, uint32_t modulus, uint32_t first,
+                          uint32_t end, const tarn_relation **out);
+} tarn_relation_buckets;
+
 /* The first member of each kind of relation. */
 struct tarn_relation {
     const char *name;        /* for plans */
@@ -23,6 +36,7 @@ struct tarn_relation {
     bool filters;       /* the scan applies its plan's `exprs` and runtime filters */
     bool prunes_fields; /* the scan can leave out fields of structs */
     bool has_files;     /* the scan can give the TARN_SCAN_ columns */
+    tarn_relation_buckets buckets;
 
     /* Cheap, and may be called more than once. Bounds must be true ones or absent. */
     tarn_status (*estimate)(tarn_query *q, const tarn_plan *scan, tarn_scan_estimate *out);

@@ -30,6 +30,18 @@ typedef struct {
     bool compress_spills;       /* spark.shuffle.spill.compress */
     bool adaptive;              /* spark.sql.adaptive.enabled */
 
+    /* Under spark.sql.adaptive. */
+    int64_t adaptive_broadcast_bytes; /* autoBroadcastJoinThreshold; -1 never broadcasts */
+    int64_t advisory_bytes;           /* advisoryPartitionSizeInBytes */
+    bool coalesce;                    /* coalescePartitions.enabled */
+    bool parallelism_first;           /* coalescePartitions.parallelismFirst */
+    int64_t initial_partitions;       /* coalescePartitions.initialPartitionNum */
+    int64_t min_partitions;           /* coalescePartitions.minPartitionNum */
+    int64_t min_partition_bytes;      /* coalescePartitions.minPartitionSize */
+    bool split_skew;                  /* skewJoin.enabled */
+    double skew_factor;               /* skewJoin.skewedPartitionFactor */
+    int64_t skew_bytes;               /* skewJoin.skewedPartitionThresholdInBytes */
+
     const char *current_database;     /* USE */
     const char *temp_folder;          /* where work spills */
     bool simd;                        /* tarn.cpu.simd */

@@ -39,7 +39,6 @@ static tarn_status sink(tarn_task *task, const tarn_batch *in, tarn_flow *flow) 
     tarn_rows *part = &input->parts[task->thread];
     uint64_t rows = atomic_fetch_add_explicit(&input->rows, in->rows, memory_order_relaxed) + in->rows;
     if (input->most_rows && rows > input->most_rows) {
-        atomic_store(&input->is_given_up, true);
         *flow = TARN_FINISHED;
         return TARN_OK;
     }
@@ -74,7 +73,9 @@ static tarn_status partition_part(void *context, size_t index, tarn_error *err) 
 
 static tarn_status finish(tarn_task *task) {
     tarn_join_input *input = task->shared;
-    if (!atomic_load(&input->is_partitioned) || atomic_load(&input->is_given_up)) return TARN_OK;
+    if (!atomic_load(&input->is_partitioned) ||
+        (input->most_rows && atomic_load(&input->rows) > input->most_rows))
+        return TARN_OK;
     return tarn_pool_run(task->query->env.pool, input->part_count, partition_part, input, task->err);
 }
 

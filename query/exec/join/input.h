@@ -13,7 +13,7 @@ typedef struct {
     tarn_spool *spool;
     uint64_t most_bytes; /* that the rows and their index may take without being partitioned */
     uint64_t most_rows;  /* past this many the side is given up; 0 for no such limit */
-    atomic_bool is_partitioned, is_given_up;
+    atomic_bool is_partitioned;
     atomic_ullong rows, bytes;
     tarn_rows *parts; /* one a thread */
     size_t part_count;

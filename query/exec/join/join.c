@@ -1,4 +1,5 @@
 /* Reads a join's build side, and chooses how to go on from what it measured. */
+#include "adaptive/replan.h"
 #include "core/pool.h"
 #include "exec/join/strategies.h"
 #include "exec/operators.h"
@@ -8,8 +9,10 @@
 
 static size_t partition_count(const tarn_query *q, const tarn_plan *plan) {
     if (plan->join.keys.count == plan->join.membership_keys) return 1;
-    if (q->settings->shuffle_partitions) return (size_t)MIN(q->settings->shuffle_partitions, MOST_PARTITIONS);
-    return MAX(64, 4 * tarn_pool_threads(q->env.pool));
+    const tarn_settings *settings = q->settings;
+    int64_t asked = settings->adaptive && settings->initial_partitions ? settings->initial_partitions
+                                                                       : settings->shuffle_partitions;
+    return asked ? (size_t)MIN(asked, MOST_PARTITIONS) : MAX(64, 4 * tarn_pool_threads(q->env.pool));
 }
 
 /* How large a table may be to be shared whole. The joins below it need room for theirs too. */
@@ -17,9 +20,11 @@ static uint64_t broadcast_bytes(const tarn_query *q, const tarn_plan *plan) {
     const tarn_settings *settings = q->settings;
     if (settings->force_spill || plan->join.strategy > TARN_JOIN_BROADCAST) return 0;
     uint64_t room = tarn_budget_left(q->env.budget) / 5 * 2;
-    if (plan->join.strategy == TARN_JOIN_BROADCAST || !settings->broadcast_bytes || !plan->join.keys.count)
-        return room;
-    return settings->broadcast_bytes < 0 ? 0 : MIN(room, (uint64_t)settings->broadcast_bytes);
+    int64_t asked = settings->adaptive && settings->adaptive_broadcast_bytes
+                        ? settings->adaptive_broadcast_bytes
+                        : settings->broadcast_bytes;
+    if (plan->join.strategy == TARN_JOIN_BROADCAST || !asked || !plan->join.keys.count) return room;
+    return asked < 0 ? 0 : MIN(room, (uint64_t)asked);
 }
 
 /* Spooled rows cannot move to disk once they are being read, and the stages after the join need room. */
@@ -61,7 +66,18 @@ tarn_status tarn_run_join(tarn_executor *x, tarn_plan *plan, tarn_stage *consume
     tarn_join_input_limits limits = {.most_bytes = broadcast_bytes(q, plan),
                                      .partition_count = partition_count(q, plan)};
     TRY(tarn_join_spec_init(q, plan, plan->join.build_left, &spec));
+    if (plan->join.strategy == TARN_JOIN_MERGE && tarn_join_firm_keys(&spec, &spec.build).count)
+        return tarn_run_merge_join(x, &spec, consumer);
+
+    tarn_build_watch watch = tarn_watch_build(x, &spec);
+    limits.most_rows = watch.most_rows;
     TRY(tarn_join_input_read(x, &spec, &spec.build, limits, &build_stage, &build));
+    if (tarn_should_replan(&watch, atomic_load(&build->rows))) {
+        uint64_t rows = atomic_load(&build->rows);
+        tarn_stage_done(&build_stage);
+        TRY(tarn_replan(q, plan, &watch, rows));
+        return tarn_run_plan(x, plan, consumer);
+    }
 
     bool needs_matches = spec.probe.keep == TARN_KEEP_NONE || spec.probe.keep == TARN_KEEP_MATCHED;
     if (needs_matches && !atomic_load(&build->rows)) {

@@ -1,28 +1,15 @@
-/* The partitioned join. Work is dealt out in shares, sized from what the partitions measured: small
- * neighbours make one share, and a partition with a large probe side makes several. A build side that still
- * does not fit, such as one hot key, is joined a piece at a time. */
+/* The partitioned join. Each thread takes one share of the partitions at a time. A build side that still does
+ * not fit, such as one hot key, is joined a piece at a time. */
+#include "adaptive/shares.h"
 #include "core/pool.h"
 #include "exec/execute.h"
 #include "exec/join/prober.h"
 #include "exec/join/strategies.h"
 
-/* A table this small stays in a core's cache. */
-#define SHARE_BYTES ((uint64_t)1 << 20)
-
-/* A run of one side's chunks, counted through neighbouring partitions. */
-typedef struct {
-    size_t partition, chunk;
-    size_t count;
-} chunk_run;
-
-typedef struct {
-    chunk_run build, probe;
-} share;
-
 typedef struct {
     const tarn_join_spec *spec;
     tarn_spool *build, *probe;
-    TARN_LIST(share) shares;
+    tarn_share_list shares;
     atomic_size_t next_share;
     uint64_t most_table_bytes;
 } partitioned;
@@ -30,8 +17,8 @@ typedef struct {
 typedef struct {
     tarn_prober prober;
     tarn_join_table table;
-    const share *share;     /* NULL between shares */
-    chunk_run build, probe; /* what is left of each */
+    const tarn_share *share;     /* NULL between shares */
+    tarn_chunk_run build, probe; /* what is left of each */
     bool in_pieces;
     tarn_buffer states; /* of the share's probe rows, when the build side comes in pieces */
     size_t probed_rows, kept_rows;
@@ -39,7 +26,7 @@ typedef struct {
     tarn_batch chunk;
 } partitioned_local;
 
-static tarn_status read_next(const tarn_spool *spool, chunk_run *run, tarn_arena *arena, tarn_batch *out,
+static tarn_status read_next(const tarn_spool *spool, tarn_chunk_run *run, tarn_arena *arena, tarn_batch *out,
                              tarn_error *err) {
     while (run->chunk == tarn_spool_partition_size(spool, run->partition).chunks) {
         run->partition++;
@@ -135,63 +122,6 @@ static const tarn_operator partitioned_operator = {
     .local_done = local_done,
 };
 
-/* Deals one partition's probe side out in `count` shares, each with the whole build side; or the reverse. */
-static tarn_status split(tarn_query *q, tarn_stage *stage, share whole, bool splits_build, size_t count) {
-    partitioned *p = stage->shared;
-    size_t chunks = splits_build ? whole.build.count : whole.probe.count;
-    count = MAX(MIN(count, chunks), 1);
-    for (size_t i = 0; i < count; i++) {
-        chunk_run *run = splits_build ? &whole.build : &whole.probe;
-        run->chunk = chunks * i / count;
-        run->count = chunks * (i + 1) / count - run->chunk;
-        PUSH(p->shares, &stage->arena, q->err, whole);
-    }
-    return TARN_OK;
-}
-
-static tarn_status deal_shares(tarn_query *q, tarn_stage *stage) {
-    partitioned *p = stage->shared;
-    const tarn_join_spec *spec = p->spec;
-    size_t partition_count = tarn_spool_partition_count(p->build), threads = tarn_pool_threads(q->env.pool);
-    uint64_t total_rows = tarn_spool_total_size(p->build).rows + tarn_spool_total_size(p->probe).rows;
-    uint64_t mean_rows = MAX(total_rows / partition_count, TARN_BATCH_ROWS);
-    uint64_t fair_rows = MAX(total_rows / (threads * 4), TARN_BATCH_ROWS);
-    uint64_t open_bytes = 0, open_rows = 0; /* of the last share, while it may take in more */
-    for (size_t i = 0; i < partition_count; i++) {
-        tarn_spool_size build = tarn_spool_partition_size(p->build, i),
-                        probe = tarn_spool_partition_size(p->probe, i);
-        share whole = {{i, 0, build.chunks}, {i, 0, probe.chunks}};
-        uint64_t rows = build.rows + probe.rows, bytes = tarn_join_table_bytes(build.rows, build.bytes);
-        /* A side can be dealt out only if the other's rows need not know whether they matched anywhere. */
-        bool splits_build = build.rows > probe.rows;
-        bool can_split = !(splits_build ? spec->probe.keep : spec->build.keep);
-        if (q->settings->adaptive && can_split && rows > 2 * mean_rows) {
-            size_t count = MAX(build.rows, probe.rows) / MAX(mean_rows, MIN(build.rows, probe.rows)) + 1;
-            tarn_profile_note(spec->plan,
-                              "split a skewed partition of %" PRIu64 " rows, against a mean of %" PRIu64
-                              ", into %zu",
-                              rows, mean_rows, count);
-            tarn_profile_count(spec->plan, "skewed partitions", 1);
-            TRY(split(q, stage, whole, splits_build, count));
-            open_rows = fair_rows;
-        } else if (q->settings->adaptive && i &&
-                   open_bytes + bytes <= MIN(SHARE_BYTES, p->most_table_bytes) &&
-                   open_rows + rows < fair_rows) {
-            p->shares.items[p->shares.count - 1].build.count += build.chunks;
-            p->shares.items[p->shares.count - 1].probe.count += probe.chunks;
-            open_bytes += bytes;
-            open_rows += rows;
-            tarn_profile_count(spec->plan, "coalesced partitions", 1);
-        } else {
-            PUSH(p->shares, &stage->arena, q->err, whole);
-            open_bytes = bytes;
-            open_rows = rows;
-        }
-    }
-    tarn_profile_count(spec->plan, "tasks", p->shares.count);
-    return TARN_OK;
-}
-
 tarn_status tarn_run_partitioned_join(tarn_query *q, const tarn_join_spec *spec, tarn_spool *build,
                                       tarn_spool *probe, tarn_stage *consumer) {
     SCOPED(tarn_stage_done) tarn_stage stage = {0};
@@ -202,7 +132,7 @@ tarn_status tarn_run_partitioned_join(tarn_query *q, const tarn_join_spec *spec,
     p->probe = probe;
     p->most_table_bytes =
         q->settings->force_spill ? 1 : tarn_budget_left(q->env.budget) / 3 / tarn_pool_threads(q->env.pool);
-    TRY(deal_shares(q, &stage));
+    TRY(tarn_deal_shares(q, spec, build, probe, p->most_table_bytes, &stage.arena, &p->shares));
     stage.source_threads = p->shares.count;
     return tarn_run_pipeline(q, &stage, consumer);
 }

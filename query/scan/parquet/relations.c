@@ -36,6 +36,31 @@ static tarn_status new_file_set(tarn_query *q, const char *name, const uint32_t 
     return tarn_query_own(q, forget_footers, set->memory);
 }
 
+static tarn_status narrow_to_buckets(tarn_query *q, const tarn_relation *relation, uint32_t modulus,
+                                     uint32_t first, uint32_t end, const tarn_relation **out) {
+    const tarn_file_set *set = (const tarn_file_set *)relation;
+    TARN_LIST(uint32_t) kept = {0};
+    for (size_t i = 0; i < set->files.count; i++) {
+        int32_t bucket = set->snapshot->files[set->files.items[i]]->bucket;
+        if (bucket < 0 || (bucket % modulus >= first && bucket % modulus < end))
+            PUSH(kept, &q->arena, q->err, set->files.items[i]);
+    }
+    static const uint32_t none;
+    return tarn_delta_relation_of_files(q, set->snapshot, kept.count ? kept.items : &none, kept.count, out);
+}
+
+static void describe_buckets(tarn_file_set *set) {
+    const tarn_bucketing *bucketing = &set->snapshot->metadata->bucketing;
+    tarn_relation_buckets *buckets = &set->relation.buckets;
+    *buckets = (tarn_relation_buckets){bucketing->count, bucketing->columns.count, bucketing->columns.items,
+                                       .narrow = narrow_to_buckets};
+    for (size_t i = 0; buckets->count && i < set->files.count; i++) {
+        const tarn_data_file *file = set->snapshot->files[set->files.items[i]];
+        buckets->bytes += file->size;
+        if (file->bucket < 0) buckets->stray_bytes += file->size;
+    }
+}
+
 tarn_status tarn_delta_relation_of_files(tarn_query *q, const tarn_snapshot *snapshot, const uint32_t *files,
                                          size_t count, const tarn_relation **out) {
     const tarn_metadata *metadata = snapshot->metadata;
@@ -51,6 +76,7 @@ tarn_status tarn_delta_relation_of_files(tarn_query *q, const tarn_snapshot *sna
     set->match = metadata->mapping == TARN_MAPPING_ID ? TARN_MATCH_BY_ID : TARN_MATCH_BY_NAME;
     set->partitions = snapshot->partitions;
     set->partition_places = places;
+    describe_buckets(set);
     *out = &set->relation;
     return TARN_OK;
 }

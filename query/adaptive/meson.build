@@ -1,0 +1,5 @@
+query_sources += files(
+  'buckets.c',
+  'replan.c',
+  'shares.c',
+)
