@@ -9,6 +9,7 @@
 typedef enum {
     FLAG,
     COUNT,
+    FACTOR,
     SIZE,
     SIZE_OR_OFF,
     TEXT,
@@ -80,6 +81,43 @@ static const setting settings[] = {
     {{"spark.sql.adaptive.enabled", "true", "Adapt a plan to the sizes measured while it runs."},
      FLAG,
      ENGINE(adaptive)},
+    {{"spark.sql.adaptive.autoBroadcastJoinThreshold", "",
+      "Takes the place of spark.sql.autoBroadcastJoinThreshold while adapting."},
+     SIZE_OR_OFF,
+     ENGINE(adaptive_broadcast_bytes)},
+    {{"spark.sql.adaptive.advisoryPartitionSizeInBytes", "",
+      "The size to aim at for a task of a partitioned join, and for a round of buckets."},
+     SIZE,
+     ENGINE(advisory_bytes)},
+    {{"spark.sql.adaptive.coalescePartitions.enabled", "true",
+      "Small neighbouring partitions make one task."},
+     FLAG,
+     ENGINE(coalesce)},
+    {{"spark.sql.adaptive.coalescePartitions.parallelismFirst", "true",
+      "Leave enough tasks for every thread, even below the advisory size."},
+     FLAG,
+     ENGINE(parallelism_first)},
+    {{"spark.sql.adaptive.coalescePartitions.initialPartitionNum", "",
+      "Partitions of a join before they are coalesced."},
+     COUNT,
+     ENGINE(initial_partitions)},
+    {{"spark.sql.adaptive.coalescePartitions.minPartitionNum", "", "The fewest tasks to coalesce to."},
+     COUNT,
+     ENGINE(min_partitions)},
+    {{"spark.sql.adaptive.coalescePartitions.minPartitionSize", "", "The least size to coalesce to."},
+     SIZE,
+     ENGINE(min_partition_bytes)},
+    {{"spark.sql.adaptive.skewJoin.enabled", "true", "A skewed partition of a join makes several tasks."},
+     FLAG,
+     ENGINE(split_skew)},
+    {{"spark.sql.adaptive.skewJoin.skewedPartitionFactor", "",
+      "A partition is skewed above this many times the median."},
+     FACTOR,
+     ENGINE(skew_factor)},
+    {{"spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", "",
+      "The least size of a skewed partition."},
+     SIZE,
+     ENGINE(skew_bytes)},
     {{"tarn.commit.maxRetries", "30", "How often a statement that lost a conflict is run again."},
      COUNT,
      offsetof(tarn_config, commit_retries)},
@@ -252,6 +290,14 @@ static tarn_status apply_number(const setting *s, const char *text, int64_t *out
     return TARN_OK;
 }
 
+static tarn_status apply_factor(const setting *s, const char *text, double *out, tarn_error *err) {
+    double factor = 0;
+    if (*text && (tarn_parse_double(text, strlen(text), &factor) || !(factor > 0 && factor < 1e9)))
+        return refuse_value(s, text, "a number above zero", err);
+    *out = factor;
+    return TARN_OK;
+}
+
 /* `text` lasts as long as the configuration. A failure changes nothing. */
 static tarn_status apply(tarn_config *config, const setting *s, const char *text, tarn_error *err) {
     static const char *const choices[] = {[FLAG] = "false, true",
@@ -267,6 +313,7 @@ static tarn_status apply(tarn_config *config, const setting *s, const char *text
     case FLAG:
     case OVERWRITE_MODE: *(bool *)member = place; return TARN_OK;
     case STRATEGY: *(tarn_join_strategy *)member = (tarn_join_strategy)place; return TARN_OK;
+    case FACTOR: return apply_factor(s, text, member, err);
     case ZONE: return tarn_time_zone_load(config->arena, text, strlen(text), member, err);
     case TEXT:
     case CODEC:
