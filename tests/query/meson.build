@@ -1,2 +1,5 @@
 test_sources = files(
+  'random_rows.c',
+  'sorter_test.c',
+  'spool_test.c',
 )
