@@ -16,8 +16,9 @@ subdir('session')
 
 query_objects = static_library('query', query_sources, include_directories: query_includes,
   dependencies: query_libraries, pic: true)
+# Where undefined symbols are allowed, ld makes a position-independent program that cannot be loaded.
 query_dep = declare_dependency(link_with: query_objects, include_directories: query_includes,
-  dependencies: query_libraries)
+  dependencies: query_libraries, link_args: get_option('b_lundef') ? [] : ['-no-pie'])
 # What tools may use: the whole engine, through its public headers alone.
 tarn_dep = declare_dependency(include_directories: [query_public_includes, format_public_includes],
   dependencies: query_dep.partial_dependency(links: true, link_args: true))

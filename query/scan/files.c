@@ -152,8 +152,10 @@ tarn_status tarn_list_files(tarn_query *q, const char *path, tarn_file_list *out
     }
     if (!found) return tarn_fail(q->err, TARN_NOT_FOUND, "PATH_NOT_FOUND", "path does not exist: %s", path);
     if (files.count) qsort(files.items, files.count, sizeof *files.items, compare_paths);
-    for (size_t i = 0; i < files.count; i++)
-        if (!i || compare_paths(&files.items[i - 1], &files.items[i]))
-            PUSH(*out, &q->arena, q->err, files.items[i]);
+    for (size_t i = 0; i < files.count; i++) {
+        const tarn_listed_file *file = &files.items[i];
+        if (q->only_files && !tarn_name_map_find(q->only_files, file->path, strlen(file->path))) continue;
+        if (!i || compare_paths(file - 1, file)) PUSH(*out, &q->arena, q->err, *file);
+    }
     return TARN_OK;
 }
