@@ -64,7 +64,7 @@ static tarn_status compute(tarn_executor *x, tarn_plan *plan, size_t index, tarn
     TRY(tarn_spool_for_columns(q, plan, &plan->children[index]->columns, 1, &cte->rows, q->err));
     TRY(tarn_stage_start(q, &stage, &spool_operator, plan, NULL));
     ((spooled *)stage.shared)->spool = cte->rows;
-    TRY(tarn_run_plan(x, plan->children[index], &stage));
+    TRY(tarn_push_plan(x, plan->children[index], &stage));
     /* Nothing can move it to disk once it is being read. */
     bool is_large = tarn_spool_total_size(cte->rows).held_bytes > q->env.budget->limit / 8;
     return is_large ? tarn_spool_spill(cte->rows, q->err) : TARN_OK;

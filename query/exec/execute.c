@@ -134,7 +134,7 @@ tarn_status tarn_execute(tarn_query *q, tarn_plan *plan, tarn_consumer consume, 
     r->consume = consume;
     r->context = context;
     stage.advance = advance;
-    return tarn_run_plan(&(tarn_executor){.query = q}, plan, &stage);
+    return tarn_push_plan(&(tarn_executor){.query = q}, plan, &stage);
 }
 
 static tarn_status keep(void *rows, const tarn_batch *batch, tarn_error *err) {

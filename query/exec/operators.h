@@ -9,7 +9,7 @@ extern const tarn_operator tarn_values_operator, tarn_range_operator, tarn_filte
 /* Passes on the node's columns out of those of its last child, and does nothing else. */
 extern const tarn_operator tarn_pick_operator;
 
-/* What tarn_run_plan does for these kinds. */
+/* What tarn_push_plan does for these kinds. */
 MUST_USE tarn_status tarn_run_join(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer);
 MUST_USE tarn_status tarn_run_with(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer);
 MUST_USE tarn_status tarn_run_recursive(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer);

@@ -28,7 +28,7 @@ typedef struct {
 } tarn_executor;
 
 /* Pushes all rows of `plan` into `consumer`. */
-MUST_USE tarn_status tarn_run_plan(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer);
+MUST_USE tarn_status tarn_push_plan(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer);
 
 /* `*stage` comes zeroed, and needs tarn_stage_done even if this fails. */
 MUST_USE tarn_status tarn_stage_start(tarn_query *q, tarn_stage *stage, const tarn_operator *op,

@@ -16,7 +16,7 @@ tarn_status tarn_run_transform(tarn_executor *x, const tarn_operator *op, tarn_p
                                tarn_stage *consumer) {
     SCOPED(tarn_stage_done) tarn_stage stage = {0};
     TRY(tarn_stage_start(x->query, &stage, op, plan, consumer));
-    TRY(tarn_run_plan(x, plan->children[plan->child_count - 1], &stage));
+    TRY(tarn_push_plan(x, plan->children[plan->child_count - 1], &stage));
     return tarn_stage_finish(x->query, &stage);
 }
 
@@ -25,7 +25,7 @@ static tarn_status run_breaker(tarn_executor *x, const tarn_operator *op, tarn_p
                                tarn_stage *consumer) {
     SCOPED(tarn_stage_done) tarn_stage stage = {0};
     TRY(tarn_stage_start(x->query, &stage, op, plan, NULL));
-    TRY(tarn_run_plan(x, plan->children[0], &stage));
+    TRY(tarn_push_plan(x, plan->children[0], &stage));
     TRY(tarn_stage_finish(x->query, &stage));
     return op->source ? tarn_run_pipeline(x->query, &stage, consumer) : TARN_OK;
 }
@@ -40,7 +40,7 @@ static tarn_status run_union(tarn_executor *x, tarn_plan *plan, tarn_stage *cons
     for (size_t i = 0; i < plan->child_count; i++) {
         const tarn_profile *branch = plan->children[i]->profile;
         uint64_t before = atomic_load(&branch->rows);
-        TRY(tarn_run_plan(x, plan->children[i], consumer));
+        TRY(tarn_push_plan(x, plan->children[i], consumer));
         atomic_fetch_add(&plan->profile->rows, atomic_load(&branch->rows) - before);
     }
     return TARN_OK;
@@ -64,7 +64,7 @@ static const tarn_operator *operator_for(const tarn_plan *plan) {
     }
 }
 
-tarn_status tarn_run_plan(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer) {
+tarn_status tarn_push_plan(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer) {
     if (tarn_stage_is_satisfied(consumer)) return TARN_OK;
     plan->profile->ran = true;
     /* In a recursive query, the last round's threshold no longer holds. */

@@ -72,6 +72,6 @@ tarn_status tarn_run_broadcast_join(tarn_executor *x, const tarn_join_spec *spec
     b->spec = spec;
     b->input = input;
     TRY(tarn_stage_finish(x->query, &stage));
-    TRY(tarn_run_plan(x, spec->probe.plan, &stage));
+    TRY(tarn_push_plan(x, spec->probe.plan, &stage));
     return spec->build.keep ? tarn_run_pipeline(x->query, &stage, consumer) : TARN_OK;
 }

@@ -110,7 +110,7 @@ tarn_status tarn_join_input_read(tarn_executor *x, const tarn_join_spec *spec, c
     input->part_count = tarn_pool_threads(q->env.pool);
     TRY(tarn_spool_for_columns(q, spec->plan, &side->plan->columns, limits.partition_count, &input->spool,
                                q->err));
-    TRY(tarn_run_plan(x, side->plan, stage));
+    TRY(tarn_push_plan(x, side->plan, stage));
     *out = input;
     return tarn_stage_finish(q, stage);
 }

@@ -76,7 +76,7 @@ tarn_status tarn_run_join(tarn_executor *x, tarn_plan *plan, tarn_stage *consume
         uint64_t rows = atomic_load(&build->rows);
         tarn_stage_done(&build_stage);
         TRY(tarn_replan(q, plan, &watch, rows));
-        return tarn_run_plan(x, plan, consumer);
+        return tarn_push_plan(x, plan, consumer);
     }
 
     bool needs_matches = spec.probe.keep == TARN_KEEP_NONE || spec.probe.keep == TARN_KEEP_MATCHED;

@@ -171,7 +171,7 @@ static tarn_status sort_side(tarn_executor *x, tarn_stage *stage, const tarn_joi
     TRY(tarn_spool_for_columns(q, stage->plan, columns, 1, &s->aside, q->err));
     TRY(tarn_sorter_new(q, stage->plan, types, columns->count, (tarn_ordering){order, keys.count}, &s->sorter,
                         q->err));
-    TRY(tarn_run_plan(x, side->plan, stage));
+    TRY(tarn_push_plan(x, side->plan, stage));
     TRY(tarn_sorter_finish(s->sorter, q->err));
     return tarn_sorter_reader_new(s->sorter, &s->reader, q->err);
 }
