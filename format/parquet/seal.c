@@ -2,8 +2,9 @@
 
 #include <xxhash.h>
 
-/* A binary field with the id 32767, which Parquet reserves for extensions, and a length of 8. */
-static const uint8_t seal_start[] = {0x08, 0xfe, 0xff, 0x03, 0x08};
+/* A binary field with the id 32767, which Parquet reserves for extensions, and a length of 16. The hash
+ * is in hexadecimal because some readers, Polars among them, skip a binary field only if it is UTF-8. */
+static const uint8_t seal_start[] = {0x08, 0xfe, 0xff, 0x03, 0x10};
 
 uint64_t tarn_seal_hash(const void *bytes, size_t size) {
     return XXH3_64bits(bytes, size);
@@ -12,7 +13,8 @@ uint64_t tarn_seal_hash(const void *bytes, size_t size) {
 static void make_seal(const uint8_t *fields, size_t size, uint64_t seed, uint8_t seal[TARN_SEAL_BYTES]) {
     uint64_t hash = XXH3_64bits_withSeed(fields, size, seed);
     memcpy(seal, seal_start, sizeof seal_start);
-    memcpy(seal + sizeof seal_start, &hash, sizeof hash);
+    for (size_t i = 0; i < 16; i++)
+        seal[sizeof seal_start + i] = (uint8_t) "0123456789abcdef"[hash >> (60 - 4 * i) & 15];
     seal[TARN_SEAL_BYTES - 1] = TARN_THRIFT_STOP;
 }
 

@@ -4,7 +4,7 @@
 
 #include "parquet/thrift.h"
 
-#define TARN_SEAL_BYTES 14 /* the field, and the byte that ends the struct */
+#define TARN_SEAL_BYTES 22 /* the field, and the byte that ends the struct */
 #define TARN_CREATED_BY_PREFIX "tarn version "
 
 /* Seals the whole struct that `w` has just ended, which begins at offset `start` of its buffer. The seed is

@@ -1,0 +1,1 @@
+"""Benchmarks of Tarn beside its peers. Run them with `./dev bench`."""

@@ -1,0 +1,59 @@
+"""The command line of `./dev bench`."""
+
+import argparse
+import importlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.harness import Bench
+
+# Each name's module and function. They are imported late, since Polars fixes its threads on import.
+BENCHMARKS = {
+    "tpch": ("tpc", "tpch", "TPC-H on Parquet files, or with --tables on imported tables, beside DuckDB"),
+    "tpcds": ("tpc", "tpcds", "TPC-DS likewise"),
+    "load": ("load", "run", "CSV into a table, beside DuckDB and Polars writing Parquet"),
+    "parquet": ("parquet", "run", "the C library reading and writing Parquet, beside Polars and DuckDB"),
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        epilog="\n".join(f"{name:9}{about}" for name, (_, _, about) in BENCHMARKS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("name", nargs="?", default="tpch", choices=BENCHMARKS)
+    parser.add_argument("--scale", type=float, default=1, help="the TPC scale factor (default: 1)")
+    parser.add_argument("--queries", default="", help="only these queries or cases, as in 1,6,14a or write")
+    parser.add_argument("--tables", choices=["parquet", "csv"], help="query tables imported from such files")
+    parser.add_argument("--threads", type=int, default=2, help="for every engine (default: 2)")
+    parser.add_argument("--runs", type=int, default=5, help="timed runs of each (default: 5)")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="Tarn's build folder")
+    parser.add_argument("--data", type=Path, default=Path("build-bench"), help="where inputs are kept")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    os.environ["POLARS_MAX_THREADS"] = str(arguments.threads)
+    os.environ["TOKIO_WORKER_THREADS"] = str(arguments.threads)
+    arguments.data.mkdir(parents=True, exist_ok=True)
+    module, function, _ = BENCHMARKS[arguments.name]
+    with tempfile.TemporaryDirectory(dir=arguments.data) as scratch:
+        bench = Bench(
+            build=arguments.build.resolve(),
+            data=arguments.data.resolve(),
+            scratch=Path(scratch).resolve(),
+            scale=arguments.scale,
+            threads=arguments.threads,
+            runs=arguments.runs,
+            only=[name for name in arguments.queries.split(",") if name],
+            tables=arguments.tables,
+        )
+        getattr(importlib.import_module(f"bench.{module}"), function)(bench)
+    return 1 if bench.failures else 0
+
+
+sys.exit(main())

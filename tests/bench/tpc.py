@@ -1,0 +1,58 @@
+"""TPC-H and TPC-DS beside DuckDB: on the same Parquet files, or each engine on its own tables."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import duckdb
+
+from bench.harness import Bench, Contender, Rows
+from bench.inputs import connect_duckdb, json_rows, quoted, tpc_files, tpc_queries
+
+
+def _import_tables(bench: Bench, suite: str, kind: str, files: dict[str, Path]) -> duckdb.DuckDBPyConnection:
+    connection = connect_duckdb(bench, bench.scratch / "peer.duckdb")
+    sources = tpc_files(bench, suite, kind)
+    for name in files:
+        connection.execute(f"CREATE TABLE {name} AS FROM {quoted(files[name])}")
+        columns = connection.execute(f"DESCRIBE {name}").fetchall()
+        schema = ", ".join(f"{column} {type_.replace('VARCHAR', 'STRING')}" for column, type_, *_ in columns)
+        bench.tarn("import", name, sources[name], *(["--schema", schema] if kind == "csv" else []))
+        bench.tarn("optimize", name)
+    connection.execute("CHECKPOINT")
+    return connection
+
+
+def _view_files(bench: Bench, files: dict[str, Path]) -> duckdb.DuckDBPyConnection:
+    connection = connect_duckdb(bench)
+    for name, path in files.items():
+        connection.execute(f"CREATE VIEW {name} AS FROM {quoted(path)}")
+        bench.tarn("sql", f"CREATE VIEW {name} AS SELECT * FROM parquet.`{path}`")
+    return connection
+
+
+def _run_duckdb(connection: duckdb.DuckDBPyConnection, text: str) -> Rows:
+    # DuckDB quotes names otherwise, and reserves these two words.
+    return connection.execute(re.sub(r"\b(at|returns)\b", r"`\1`", text).replace("`", '"')).fetchall()
+
+
+def _run(bench: Bench, suite: str) -> None:
+    files = tpc_files(bench, suite, "parquet")
+    files.pop("dbgen_version", None)
+    connection = _import_tables(bench, suite, bench.tables, files) if bench.tables else _view_files(bench, files)
+    for name, text in tpc_queries(bench, suite).items():
+        if bench.wants(name):
+            bench.compare(
+                f"{suite} Q{name}",
+                Contender("Tarn", partial(bench.tarn, "sql", "--format", "jsonl", "\n" + text), json_rows),
+                Contender("DuckDB", partial(_run_duckdb, connection, text), list),
+            )
+    bench.summarize()
+
+
+def tpch(bench: Bench) -> None:
+    _run(bench, "tpch")
+
+
+def tpcds(bench: Bench) -> None:
+    _run(bench, "tpcds")
