@@ -41,8 +41,8 @@ bool tarn_cell_date(const tarn_cell_reader *reader, const tarn_type *type, const
     return tarn_spelling_date(text, length, reader->loose, out);
 }
 
-static tarn_cell_result convert_exact(const tarn_cell_format *format, const tarn_number_text *number,
-                                      tarn_value *out) {
+static tarn_cell_result convert_exact(const tarn_cell_reader *reader, const tarn_cell_format *format,
+                                      const tarn_number_text *number, tarn_value *out) {
     const tarn_type *type = format->type;
     bool decimal = type->id == TARN_DECIMAL, rounded = false;
     if (format->inferred && (decimal ? number->scale > type->scale : !number->is_integer))
@@ -50,7 +50,7 @@ static tarn_cell_result convert_exact(const tarn_cell_format *format, const tarn
     tarn_parse_result result = tarn_parse_decimal(
         number->text, number->length, decimal ? type->precision : 19, type->scale, &out->integer, &rounded);
     if (result) return (tarn_cell_result)result;
-    if (rounded) return TARN_CELL_LOSES_DIGITS;
+    if (rounded && !(decimal && reader->options->for_function)) return TARN_CELL_LOSES_DIGITS;
     if (decimal) return TARN_CELL_FITS;
     tarn_i128 sign_and_above = out->integer >> (8 * tarn_type_width(type) - 1);
     return sign_and_above == 0 || sign_and_above == -1 ? TARN_CELL_FITS : TARN_CELL_OUT_OF_RANGE;
@@ -70,7 +70,7 @@ static tarn_cell_result convert_number(const tarn_cell_reader *reader, const tar
     if (format->inferred && number.is_code) return TARN_CELL_MALFORMED;
     if (number.is_ambiguous && (number.mark == '.' ? format->doubts_point : format->doubts_comma))
         return TARN_CELL_IN_DOUBT;
-    if (!floating) return convert_exact(format, &number, out);
+    if (!floating) return convert_exact(reader, format, &number, out);
     if (format->inferred && !tarn_number_survives_double(&number)) return TARN_CELL_LOSES_DIGITS;
     if (format->type->id == TARN_DOUBLE) {
         tarn_double_from_digits(number.text, number.length, &out->real);

@@ -73,15 +73,9 @@ static tarn_status read_rows(table_head *t) {
 /* Also finds out whether quotes are escaped with a backslash, as Spark and MySQL write them. */
 static tarn_status try_separator(table_head *t, const char *separator, size_t length) {
     const tarn_text_options *o = t->head->options;
-    char escape = o->escape ? o->escape : o->detect ? '\0' : '\\';
-    t->dialect = (tarn_csv_dialect){.separator_length = (uint8_t)length,
-                                    .quote = o->quote,
-                                    .escape = escape == o->quote ? '\0' : escape,
-                                    .comment = o->comment,
-                                    .blanks_before_quote = o->trim_start};
-    memcpy(t->dialect.separator, separator, length);
+    t->dialect = tarn_csv_dialect_of(o, separator, length);
     TRY(read_rows(t));
-    if (escape || !t->broken) return TARN_OK;
+    if (o->escape || !o->detect || !t->broken) return TARN_OK;
     t->dialect.escape = '\\';
     TRY(read_rows(t));
     if (!t->broken) return TARN_OK;

@@ -108,10 +108,7 @@ static tarn_status read_cell(tarn_text_reader *r, size_t record, size_t position
     const tarn_text_options *o = &r->input->options;
     *out = tarn_csv_raw_field(dialect, r->chunk.text, ends_of(r, record), position);
     if (o->format == TARN_TEXT_LINES) return TARN_OK;
-    TRY_ALLOC(tarn_csv_clean_field(dialect, o->trim_start, o->trim_end, &r->batch_arena, out), r->err);
-    bool is_null_text = o->null_text && out->length == strlen(o->null_text) &&
-                        memcmp(out->text, o->null_text, out->length) == 0;
-    if (is_null_text || (!out->length && !(out->quoted && o->detect))) out->text = NULL;
+    TRY_ALLOC(tarn_csv_read_field(dialect, o, &r->batch_arena, out), r->err);
     return TARN_OK;
 }
 

@@ -9,6 +9,17 @@
 
 #define BLOCK 64
 
+tarn_csv_dialect tarn_csv_dialect_of(const tarn_text_options *o, const char *separator, size_t length) {
+    char escape = o->escape ? o->escape : o->detect ? '\0' : '\\';
+    tarn_csv_dialect dialect = {.separator_length = (uint8_t)length,
+                                .quote = o->quote,
+                                .escape = escape == o->quote ? '\0' : escape,
+                                .comment = o->comment,
+                                .blanks_before_quote = o->trim_start};
+    memcpy(dialect.separator, separator, length);
+    return dialect;
+}
+
 static bool is_line_end(char c) {
     return c == '\n' || c == '\r';
 }
@@ -336,6 +347,15 @@ bool tarn_csv_clean_field(const tarn_csv_dialect *d, bool trim_start, bool trim_
     if (trim_start) start = first;
     if (trim_end) end = first < last ? last : start;
     *field = (tarn_csv_field){start, (size_t)(end - start)};
+    return true;
+}
+
+bool tarn_csv_read_field(const tarn_csv_dialect *d, const tarn_text_options *o, tarn_arena *arena,
+                         tarn_csv_field *field) {
+    if (!tarn_csv_clean_field(d, o->trim_start, o->trim_end, arena, field)) return false;
+    bool is_null_text = o->null_text && field->length == strlen(o->null_text) &&
+                        memcmp(field->text, o->null_text, field->length) == 0;
+    if (is_null_text || (!field->length && !(field->quoted && o->detect))) field->text = NULL;
     return true;
 }
 

@@ -2,7 +2,7 @@
  * only at the field's start; anywhere else it is an ordinary character. */
 #pragma once
 
-#include "core/arena.h"
+#include "text/options.h"
 
 typedef struct {
     char separator[17];
@@ -10,6 +10,8 @@ typedef struct {
     char quote, escape, comment; /* 0 for none. A doubled quote is a quote whatever the escape */
     bool blanks_before_quote;    /* may come before an opening quote */
 } tarn_csv_dialect;
+
+tarn_csv_dialect tarn_csv_dialect_of(const tarn_text_options *options, const char *separator, size_t length);
 
 /* Flags in the entries of `records`. */
 #define TARN_CSV_STRAY_TEXT (UINT32_C(1) << 31) /* something follows a closing quote */
@@ -79,6 +81,10 @@ static inline tarn_csv_field tarn_csv_raw_field(const tarn_csv_dialect *dialect,
  * `arena`; false if memory is refused. A field with text after its closing quote stays as it is. */
 MUST_USE bool tarn_csv_clean_field(const tarn_csv_dialect *dialect, bool trim_start, bool trim_end,
                                    tarn_arena *arena, tarn_csv_field *field);
+
+/* The same by the options, leaving a null without text. */
+MUST_USE bool tarn_csv_read_field(const tarn_csv_dialect *dialect, const tarn_text_options *options,
+                                  tarn_arena *arena, tarn_csv_field *field);
 
 /* Whether a raw field holds nothing but blanks, or a pair of quotes. */
 bool tarn_csv_field_is_blank(const tarn_csv_dialect *dialect, tarn_csv_field field);

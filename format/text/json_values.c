@@ -89,7 +89,12 @@ tarn_status tarn_json_observe(tarn_json_observer *observer, tarn_text_field *fie
 
 /* ---- Values ---- */
 
-tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, tarn_error *err) {
+tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, bool as_doubles,
+                                    tarn_error *err) {
+    tarn_value number = {0};
+    if (as_doubles && node->kind == TARN_JSON_REAL &&
+        !tarn_parse_double(node->text, node->length, &number.real))
+        return tarn_value_write(tarn_type_of(TARN_DOUBLE), &number, TARN_TEXT_CAST, NULL, out, err);
     if (node->kind == TARN_JSON_STRING) return tarn_json_write_string(out, node->text, node->length, err);
     if (!is_container(node)) return tarn_buffer_append(out, node->text, node->length, err);
     bool array = node->kind == TARN_JSON_ARRAY;
@@ -100,7 +105,7 @@ tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, tar
             TRY(tarn_json_write_string(out, child->key, child->key_length, err));
             TRY(tarn_buffer_append_text(out, ":", err));
         }
-        TRY(tarn_json_write_compact(out, child, err));
+        TRY(tarn_json_write_compact(out, child, as_doubles, err));
     }
     return tarn_buffer_append_text(out, array ? "]" : "}", err);
 }
@@ -116,6 +121,7 @@ static tarn_status misfit(tarn_json_converter *c, tarn_cell_result problem, cons
                           const tarn_json *node, tarn_column *out) {
     if (problem == TARN_CELL_NO_MEMORY) return tarn_fail_memory(c->err);
     note_problem(c, problem, field, node->text, node->length);
+    c->last_misfit = field;
     return tarn_column_append_nulls(out, 1, c->err);
 }
 
@@ -130,8 +136,9 @@ static tarn_status convert_to_text(tarn_json_converter *c, const tarn_text_field
     }
     SCOPED(tarn_buffer_done) tarn_buffer compact = {.budget = c->cells->arena->budget};
     tarn_value value = {.text = tarn_string_of_padded(node->text, node->length)};
-    if (is_container(node)) {
-        TRY(tarn_json_write_compact(&compact, node, c->err));
+    bool as_doubles = c->cells->options->for_function;
+    if (is_container(node) || (as_doubles && node->kind == TARN_JSON_REAL)) {
+        TRY(tarn_json_write_compact(&compact, node, as_doubles, c->err));
         value.text = tarn_string_of(compact.data, compact.size);
     }
     return tarn_column_append_value(out, &value, c->err);
@@ -173,8 +180,17 @@ static bool convert_quickly(const tarn_json_converter *c, const tarn_type *type,
     return true;
 }
 
+/* An element that does not fit spoils its array or map. */
+static tarn_status convert_element(tarn_json_converter *c, const tarn_text_field *field,
+                                   const tarn_json *node, tarn_column *out, bool *spoiled) {
+    c->last_misfit = NULL;
+    TRY(tarn_json_convert(c, field, node, out));
+    *spoiled |= c->last_misfit == field;
+    return TARN_OK;
+}
+
 static tarn_status convert_map(tarn_json_converter *c, const tarn_text_field *field, const tarn_json *object,
-                               tarn_column *out) {
+                               tarn_column *out, bool *spoiled) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = c->cells->arena->budget};
     tarn_name_map keys = {0};
     tarn_cell_format key_format = {.type = field->format.type->fields[0].type, .decimal_mark = '.'};
@@ -194,7 +210,7 @@ static tarn_status convert_map(tarn_json_converter *c, const tarn_text_field *fi
             continue;
         }
         TRY(tarn_column_append_value(&out->children[0], &key, c->err));
-        TRY(tarn_json_convert(c, field->children.items[0], member, &out->children[1]));
+        TRY(convert_element(c, field->children.items[0], member, &out->children[1], spoiled));
     }
     return TARN_OK;
 }
@@ -206,13 +222,16 @@ static tarn_status convert_nested(tarn_json_converter *c, const tarn_text_field 
         return misfit(c, TARN_CELL_MALFORMED, field, node, out);
     if (id == TARN_STRUCT) {
         TRY(tarn_json_convert_members(c, field, node, NULL, out->rows, out->children));
-    } else if (id == TARN_MAP) {
-        TRY(convert_map(c, field, node, out));
-    } else {
-        TARN_JSON_EACH(element, node)
-        TRY(tarn_json_convert(c, field->children.items[0], element, out->children));
+        return tarn_column_end_nested(out, c->err);
     }
-    return tarn_column_end_nested(out, c->err);
+    const tarn_text_field *inner = field->children.items[0];
+    bool spoiled = false;
+    if (id == TARN_MAP) {
+        TRY(convert_map(c, field, node, out, &spoiled));
+    } else {
+        TARN_JSON_EACH(element, node) TRY(convert_element(c, inner, element, out->children, &spoiled));
+    }
+    return spoiled ? misfit(c, TARN_CELL_MALFORMED, field, node, out) : tarn_column_end_nested(out, c->err);
 }
 
 tarn_status tarn_json_convert(tarn_json_converter *c, const tarn_text_field *field, const tarn_json *node,
@@ -229,9 +248,24 @@ tarn_status tarn_json_convert(tarn_json_converter *c, const tarn_text_field *fie
     return problem ? misfit(c, problem, field, node, out) : tarn_column_append_value(out, &value, c->err);
 }
 
+static tarn_status convert_last_members(tarn_json_converter *c, const tarn_text_field *parent,
+                                        const tarn_json *object, tarn_column *columns) {
+    const tarn_json **members;
+    size_t place = 0;
+    NEW(members, parent->children.count + 1, c->cells->arena, c->err);
+    TARN_JSON_EACH(member, object) {
+        if (find_child(parent, member, &place)) members[place++] = member;
+    }
+    for (size_t i = 0; i < parent->children.count; i++)
+        TRY(members[i] ? tarn_json_convert(c, parent->children.items[i], members[i], &columns[i])
+                       : tarn_column_append_nulls(&columns[i], 1, c->err));
+    return TARN_OK;
+}
+
 tarn_status tarn_json_convert_members(tarn_json_converter *c, const tarn_text_field *parent,
                                       const tarn_json *object, const bool *wanted, size_t rows,
                                       tarn_column *columns) {
+    if (c->cells->options->for_function) return convert_last_members(c, parent, object, columns);
     size_t place = 0, filled = 0;
     TARN_JSON_EACH(member, object) {
         if (!find_child(parent, member, &place)) {

@@ -27,6 +27,7 @@ typedef struct {
     const tarn_text_field *field;
     const char *text;
     size_t length;
+    const tarn_text_field *last_misfit;
 } tarn_json_converter;
 
 MUST_USE tarn_status tarn_json_convert(tarn_json_converter *converter, const tarn_text_field *field,
@@ -38,5 +39,7 @@ MUST_USE tarn_status tarn_json_convert_members(tarn_json_converter *converter, c
                                                const tarn_json *object, const bool *wanted, size_t rows,
                                                tarn_column *columns);
 
-/* Appends the source of an array or object without the blanks between its tokens. */
-MUST_USE tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, tarn_error *err);
+/* Appends a value without blanks between its tokens. With `as_doubles`, fractions are printed as Spark's are.
+ */
+MUST_USE tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, bool as_doubles,
+                                             tarn_error *err);

@@ -46,9 +46,10 @@ tarn_status tarn_json_write_value(tarn_buffer *out, const tarn_type *flat_type, 
 }
 
 /* A key that is not written as a string becomes one. */
-static tarn_status write_key(tarn_buffer *out, const tarn_vector *keys, size_t row, tarn_error *err) {
+static tarn_status write_key(tarn_buffer *out, const tarn_vector *keys, size_t row,
+                             const tarn_json_style *style, tarn_error *err) {
     size_t start = out->size;
-    TRY(tarn_json_write_row(out, keys, row, err));
+    TRY(tarn_json_write_styled(out, keys, row, style, err));
     if (out->data[start] != '"') {
         SCOPED(tarn_buffer_done) tarn_buffer text = {.budget = out->budget};
         TRY(tarn_buffer_append(&text, out->data + start, out->size - start, err));
@@ -58,13 +59,15 @@ static tarn_status write_key(tarn_buffer *out, const tarn_vector *keys, size_t r
     return tarn_buffer_append_text(out, ":", err);
 }
 
-static tarn_status write_members(tarn_buffer *out, const tarn_vector *v, size_t entry, tarn_error *err) {
+static tarn_status write_members(tarn_buffer *out, const tarn_vector *v, size_t entry,
+                                 const tarn_json_style *style, tarn_error *err) {
     if (v->type->id == TARN_STRUCT) {
-        for (size_t i = 0; i < v->type->field_count; i++) {
-            if (i) TRY(tarn_buffer_append_text(out, ",", err));
+        for (size_t i = 0, written = 0; i < v->type->field_count; i++) {
+            if (style->skips_null_fields && tarn_vector_is_null(&v->children[i], entry)) continue;
+            if (written++) TRY(tarn_buffer_append_text(out, ",", err));
             TRY(tarn_json_write_text(out, v->type->fields[i].name, err));
             TRY(tarn_buffer_append_text(out, ":", err));
-            TRY(tarn_json_write_row(out, &v->children[i], entry, err));
+            TRY(tarn_json_write_styled(out, &v->children[i], entry, style, err));
         }
         return TARN_OK;
     }
@@ -72,21 +75,27 @@ static tarn_status write_members(tarn_buffer *out, const tarn_vector *v, size_t 
     bool map = v->type->id == TARN_MAP;
     for (size_t i = 0; i < range.length; i++) {
         if (i) TRY(tarn_buffer_append_text(out, ",", err));
-        if (map) TRY(write_key(out, &v->children[0], range.offset + i, err));
-        TRY(tarn_json_write_row(out, &v->children[map], range.offset + i, err));
+        if (map) TRY(write_key(out, &v->children[0], range.offset + i, style, err));
+        TRY(tarn_json_write_styled(out, &v->children[map], range.offset + i, style, err));
     }
     return TARN_OK;
 }
 
-tarn_status tarn_json_write_row(tarn_buffer *out, const tarn_vector *v, size_t row, tarn_error *err) {
+tarn_status tarn_json_write_styled(tarn_buffer *out, const tarn_vector *v, size_t row,
+                                   const tarn_json_style *style, tarn_error *err) {
     if (v->type->id == TARN_NULL || tarn_vector_is_null(v, row))
         return tarn_buffer_append_text(out, "null", err);
     if (!tarn_type_is_nested(v->type)) {
         tarn_value value = tarn_vector_get(v, row);
+        if (style->write_value) return style->write_value(style->context, out, v->type, &value, err);
         return tarn_json_write_value(out, v->type, &value, err);
     }
     bool array = v->type->id == TARN_ARRAY;
     TRY(tarn_buffer_append_text(out, array ? "[" : "{", err));
-    TRY(write_members(out, v, tarn_vector_entry(v, row), err));
+    TRY(write_members(out, v, tarn_vector_entry(v, row), style, err));
     return tarn_buffer_append_text(out, array ? "]" : "}", err);
+}
+
+tarn_status tarn_json_write_row(tarn_buffer *out, const tarn_vector *v, size_t row, tarn_error *err) {
+    return tarn_json_write_styled(out, v, row, &(tarn_json_style){0}, err);
 }

@@ -16,3 +16,15 @@ MUST_USE static inline tarn_status tarn_json_write_text(tarn_buffer *out, const 
 MUST_USE tarn_status tarn_json_write_value(tarn_buffer *out, const tarn_type *flat_type,
                                            const tarn_value *value, tarn_error *err);
 MUST_USE tarn_status tarn_json_write_row(tarn_buffer *out, const tarn_vector *v, size_t row, tarn_error *err);
+
+/* The same with other conventions. */
+typedef struct {
+    bool skips_null_fields;
+    /* NULL, or what writes each flat value that is not null. */
+    tarn_status (*write_value)(void *context, tarn_buffer *out, const tarn_type *type,
+                               const tarn_value *value, tarn_error *err);
+    void *context;
+} tarn_json_style;
+
+MUST_USE tarn_status tarn_json_write_styled(tarn_buffer *out, const tarn_vector *v, size_t row,
+                                            const tarn_json_style *style, tarn_error *err);

@@ -102,8 +102,8 @@ static tarn_status set_separator(tarn_text_options *options, tarn_text_option op
 
 static tarn_status set_mode(tarn_text_options *options, tarn_text_option option, tarn_error *err) {
     options->drop_bad_rows = strcasecmp(option.value, "DROPMALFORMED") == 0;
-    if (options->drop_bad_rows || !strcasecmp(option.value, "FAILFAST") ||
-        !strcasecmp(option.value, "PERMISSIVE"))
+    options->fails_fast = strcasecmp(option.value, "FAILFAST") == 0;
+    if (options->drop_bad_rows || options->fails_fast || !strcasecmp(option.value, "PERMISSIVE"))
         return TARN_OK;
     return bad_value(option, "FAILFAST, DROPMALFORMED or PERMISSIVE", err);
 }

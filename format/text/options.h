@@ -27,6 +27,8 @@ typedef struct {
     const char *null_text, *nan_text, *infinity_text, *negative_infinity_text;
     const tarn_date_pattern *date_pattern, *timestamp_pattern, *timestamp_ntz_pattern;
     const tarn_time_zone *zone;
+    bool fails_fast;   /* the mode FAILFAST was asked for */
+    bool for_function; /* of SQL, which like Spark rounds decimals and lets the last of two keys count */
     bool for_writing;
 } tarn_text_options;
 

@@ -4,8 +4,20 @@
 #include "functions/scalar/tables.h"
 
 static const tarn_function *const tables[] = {
-    tarn_logic_functions,      tarn_aggregate_functions, tarn_window_functions, tarn_generator_functions,
-    tarn_arithmetic_functions, tarn_cast_functions,      tarn_like_functions,
+    tarn_logic_functions,
+    tarn_aggregate_functions,
+    tarn_window_functions,
+    tarn_generator_functions,
+    tarn_arithmetic_functions,
+    tarn_cast_functions,
+    tarn_like_functions,
+    tarn_datetime_functions,
+    tarn_json_functions,
+    tarn_datetime_arithmetic_functions,
+    tarn_datetime_making_functions,
+    tarn_datetime_pattern_functions,
+    tarn_text_parsing_functions,
+    tarn_text_printing_functions,
 };
 
 static const tarn_function *find_entry(const char *name) {

@@ -101,6 +101,9 @@ struct tarn_overload {
 extern const tarn_function tarn_datetime_functions[], tarn_json_functions[], tarn_aggregate_functions[],
     tarn_window_functions[], tarn_generator_functions[];
 
+extern const tarn_function tarn_datetime_arithmetic_functions[], tarn_datetime_making_functions[],
+    tarn_datetime_pattern_functions[], tarn_text_parsing_functions[], tarn_text_printing_functions[];
+
 /* ---- Resolving ---- */
 
 /* Chooses an overload, casts the arguments to it, adds defaults, and sets the call's type. */
