@@ -1,4 +1,5 @@
 test_sources = files(
+  'core_test.c',
   'codec_test.c',
   'decode_test.c',
   'reader_test.c',
