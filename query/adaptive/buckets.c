@@ -128,7 +128,7 @@ static tarn_status run_round(tarn_executor *x, tarn_plan *plan, tarn_stage *cons
         if (s->relation->buckets.stray_bytes) TRY(add_bucket_condition(x->query, s, modulus, first, end));
     }
     tarn_profile_count(plan, "bucket rounds", 1);
-    return tarn_run_plan(x, plan, consumer);
+    return tarn_push_plan(x, plan, consumer);
 }
 
 /* How many buckets make a round: a file or more for each thread, and so few rounds that reading the stray
