@@ -4,20 +4,16 @@
 #include "functions/scalar/tables.h"
 
 static const tarn_function *const tables[] = {
-    tarn_logic_functions,
-    tarn_aggregate_functions,
-    tarn_window_functions,
-    tarn_generator_functions,
-    tarn_arithmetic_functions,
-    tarn_cast_functions,
-    tarn_like_functions,
-    tarn_datetime_functions,
-    tarn_json_functions,
-    tarn_datetime_arithmetic_functions,
-    tarn_datetime_making_functions,
-    tarn_datetime_pattern_functions,
-    tarn_text_parsing_functions,
-    tarn_text_printing_functions,
+    tarn_logic_functions,         tarn_arithmetic_functions,    tarn_cast_functions,
+    tarn_math_functions,          tarn_rounding_functions,      tarn_bit_functions,
+    tarn_string_functions,        tarn_string_search_functions, tarn_letter_functions,
+    tarn_like_functions,          tarn_regex_functions,         tarn_printf_functions,
+    tarn_number_format_functions, tarn_encoding_functions,      tarn_url_functions,
+    tarn_hash_functions,          tarn_datetime_functions,      tarn_json_functions,
+    tarn_access_functions,        tarn_array_functions,         tarn_array_search_functions,
+    tarn_sequence_functions,      tarn_map_functions,           tarn_lambda_functions,
+    tarn_random_functions,        tarn_session_functions,       tarn_aggregate_functions,
+    tarn_window_functions,        tarn_generator_functions,
 };
 
 static const tarn_function *find_entry(const char *name) {

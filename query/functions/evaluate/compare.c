@@ -2,32 +2,28 @@
 #include "functions/evaluate/node.h"
 #include "functions/nested.h"
 
-#define COMPARE_LOOP(T, test) \
+#define COMPARE(T, is_less, is_equal) \
     for (size_t i = 0; i < rows; i++) { \
         T x = ((const T *)left)[i], y = ((const T *)right)[i]; \
-        out[i] = (test) ^ negate; \
+        out[i] = (less ? (is_less) : (is_equal)) ^ negate; \
     }
-
-#define COMPARE_INTEGERS(T) \
-    if (less) COMPARE_LOOP(T, x < y) else COMPARE_LOOP(T, x == y)
+#define COMPARE_INTEGERS(T) COMPARE(T, x < y, x == y)
 
 /* NaN equals itself and is above all else. */
-#define COMPARE_REALS(T) \
-    if (less) \
-    COMPARE_LOOP(T, !(x >= y) & !isnan(x)) else COMPARE_LOOP(T, (x == y) | (!!isnan(x) & !!isnan(y)))
+#define COMPARE_REALS(T) COMPARE(T, !(x >= y) & !isnan(x), (x == y) | (!!isnan(x) & !!isnan(y)))
 
 static ALWAYS_INLINE void compare(const tarn_vector *a, const tarn_vector *b, size_t rows, bool less,
                                   uint8_t negate, uint8_t *restrict out) {
     const void *left = a->data, *right = b->data;
     const tarn_string *left_text = left, *right_text = right;
     switch (tarn_type_storage(a->type)) {
-    case TARN_I8: COMPARE_INTEGERS(int8_t) break;
-    case TARN_I16: COMPARE_INTEGERS(int16_t) break;
-    case TARN_I32: COMPARE_INTEGERS(int32_t) break;
-    case TARN_I64: COMPARE_INTEGERS(int64_t) break;
-    case TARN_I128: COMPARE_INTEGERS(tarn_i128) break;
-    case TARN_F32: COMPARE_REALS(float) break;
-    case TARN_F64: COMPARE_REALS(double) break;
+    case TARN_I8: COMPARE_INTEGERS(int8_t); break;
+    case TARN_I16: COMPARE_INTEGERS(int16_t); break;
+    case TARN_I32: COMPARE_INTEGERS(int32_t); break;
+    case TARN_I64: COMPARE_INTEGERS(int64_t); break;
+    case TARN_I128: COMPARE_INTEGERS(tarn_i128); break;
+    case TARN_F32: COMPARE_REALS(float); break;
+    case TARN_F64: COMPARE_REALS(double); break;
     case TARN_VIEWS:
         for (size_t i = 0; i < rows; i++)
             out[i] = negate ^ (less ? tarn_string_compare(&left_text[i], &right_text[i]) < 0

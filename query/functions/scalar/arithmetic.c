@@ -251,11 +251,11 @@ static tarn_status negate(tarn_call *c) {
     bool absolute = c->option == ABSOLUTE;
     unsigned overflowed = 0;
     switch (tarn_type_storage(c->result->type)) {
-    case TARN_I8: NEGATE_LOOP(int8_t, uint8_t) break;
-    case TARN_I16: NEGATE_LOOP(int16_t, uint16_t) break;
-    case TARN_I32: NEGATE_LOOP(int32_t, uint32_t) break;
-    case TARN_I64: NEGATE_LOOP(int64_t, uint64_t) break;
-    case TARN_I128: NEGATE_LOOP(tarn_i128, tarn_u128) return TARN_OK;
+    case TARN_I8: NEGATE_LOOP(int8_t, uint8_t); break;
+    case TARN_I16: NEGATE_LOOP(int16_t, uint16_t); break;
+    case TARN_I32: NEGATE_LOOP(int32_t, uint32_t); break;
+    case TARN_I64: NEGATE_LOOP(int64_t, uint64_t); break;
+    case TARN_I128: NEGATE_LOOP(tarn_i128, tarn_u128); return TARN_OK;
     case TARN_F32: NEGATE_REAL_LOOP(float, fabsf); break;
     default: NEGATE_REAL_LOOP(double, fabs); break;
     }

@@ -94,23 +94,24 @@ static tarn_status real_row(tarn_call *c, size_t row) {
     }
 }
 
-#define CONVERT_LOOP(From, To, conversion) \
-    for (size_t i = 0; i < rows; i++) { \
-        From value = ((const From *)in)[i]; \
-        ((To *)out)[i] = (To)(conversion); \
-    }
+#define CONVERT(From, To, conversion) \
+    do { \
+        for (size_t i = 0; i < rows; i++) { \
+            From value = ((const From *)in)[i]; \
+            ((To *)out)[i] = (To)(conversion); \
+        } \
+    } while (0)
 
 #define WIDEN(From) \
     switch (to) { \
-    case TARN_I16: CONVERT_LOOP(From, int16_t, value) break; \
-    case TARN_I32: CONVERT_LOOP(From, int32_t, value) break; \
+    case TARN_I16: CONVERT(From, int16_t, value); break; \
+    case TARN_I32: CONVERT(From, int32_t, value); break; \
     case TARN_I64: \
-        if (factor == 1) \
-            CONVERT_LOOP(From, int64_t, value) \
-            else CONVERT_LOOP(From, int64_t, (uint64_t)value *(uint64_t)factor) break; \
-    case TARN_I128: CONVERT_LOOP(From, tarn_i128, (tarn_u128)value *factor) break; \
-    case TARN_F32: CONVERT_LOOP(From, float, value) break; \
-    default: CONVERT_LOOP(From, double, value) break; \
+        CONVERT(From, int64_t, factor == 1 ? value : (int64_t)((uint64_t)value * (uint64_t)factor)); \
+        break; \
+    case TARN_I128: CONVERT(From, tarn_i128, (tarn_u128)value *factor); break; \
+    case TARN_F32: CONVERT(From, float, value); break; \
+    default: CONVERT(From, double, value); break; \
     }
 
 /* Casts that cannot fail, from integers or decimals, for all rows at once. */
@@ -121,11 +122,11 @@ static ALWAYS_INLINE tarn_status widen(tarn_call *c) {
     tarn_storage to = tarn_type_storage(c->result->type);
     tarn_u128 factor = (tarn_u128)tarn_powers_of_ten[c->result->type->scale - c->args[0].type->scale];
     switch (tarn_type_storage(c->args[0].type)) {
-    case TARN_I8: WIDEN(int8_t) break;
-    case TARN_I16: WIDEN(int16_t) break;
-    case TARN_I32: WIDEN(int32_t) break;
-    case TARN_I64: WIDEN(int64_t) break;
-    default: CONVERT_LOOP(tarn_i128, tarn_i128, (tarn_u128)value * factor) break;
+    case TARN_I8: WIDEN(int8_t); break;
+    case TARN_I16: WIDEN(int16_t); break;
+    case TARN_I32: WIDEN(int32_t); break;
+    case TARN_I64: WIDEN(int64_t); break;
+    default: CONVERT(tarn_i128, tarn_i128, factor * (tarn_u128)value); break;
     }
     return TARN_OK;
 }
@@ -137,7 +138,7 @@ static tarn_status short_decimal_to_double(tarn_call *c) {
     void *restrict out = c->result->data;
     size_t rows = c->rows;
     double divisor = (double)tarn_powers_of_ten[c->args[0].type->scale];
-    CONVERT_LOOP(int64_t, double, (double)value / divisor)
+    CONVERT(int64_t, double, (double)value / divisor);
     return TARN_OK;
 }
 

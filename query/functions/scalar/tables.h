@@ -8,7 +8,7 @@ extern const tarn_function tarn_logic_functions[], tarn_arithmetic_functions[], 
     tarn_string_functions[], tarn_string_search_functions[], tarn_letter_functions[],
     tarn_encoding_functions[], tarn_hash_functions[], tarn_url_functions[], tarn_regex_functions[],
     tarn_printf_functions[], tarn_number_format_functions[], tarn_array_functions[],
-    tarn_array_search_functions[], tarn_sequence_functions[], tarn_map_functions[], tarn_struct_functions[],
+    tarn_array_search_functions[], tarn_sequence_functions[], tarn_map_functions[], tarn_access_functions[],
     tarn_lambda_functions[], tarn_random_functions[], tarn_session_functions[];
 
 /* Defines the kernel `name##_rows`, into which the row function `name` is inlined. */
@@ -36,3 +36,6 @@ MUST_USE tarn_status tarn_divided_by_zero(tarn_call *c, size_t row, char sign);
 
 /* The signs of the operators that have none in SQL, as the option of an arithmetic kernel. */
 enum { TARN_SIGN_DIV = 'd', TARN_SIGN_PMOD = 'p' };
+
+/* What concat and reverse become for arrays. */
+extern const tarn_function tarn_concat_arrays, tarn_reverse_array;

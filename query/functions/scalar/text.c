@@ -71,3 +71,20 @@ tarn_status tarn_text_changed(tarn_call *c, tarn_last_text *last, tarn_text text
     last->is_valid = true;
     return TARN_OK;
 }
+
+tarn_status tarn_return_hex(tarn_call *c, size_t row, tarn_text bytes, const char digits[16]) {
+    char *out;
+    TRY(tarn_result_room(c, 2 * bytes.length, &out));
+    for (size_t i = 0; i < bytes.length; i++) {
+        out[2 * i] = digits[(uint8_t)bytes.data[i] >> 4];
+        out[2 * i + 1] = digits[bytes.data[i] & 15];
+    }
+    return tarn_return_view(c, row, out, 2 * bytes.length);
+}
+
+tarn_status tarn_append_repeated(tarn_call *c, char byte, size_t count) {
+    TRY(tarn_buffer_reserve(&c->text, c->text.size + count, c->err));
+    memset(c->text.data + c->text.size, byte, count);
+    c->text.size += count;
+    return TARN_OK;
+}

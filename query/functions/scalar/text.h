@@ -81,3 +81,18 @@ typedef struct {
     bool is_valid;
 } tarn_last_text;
 MUST_USE tarn_status tarn_text_changed(tarn_call *c, tarn_last_text *last, tarn_text text, bool *changed);
+
+/* 0 to 35 for a digit or an ASCII letter; else above that. */
+static inline int tarn_digit_value(char digit) {
+    if (digit >= '0' && digit <= '9') return digit - '0';
+    return (digit | 0x20) >= 'a' && (digit | 0x20) <= 'z' ? (digit | 0x20) - 'a' + 10 : INT8_MAX;
+}
+
+MUST_USE tarn_status tarn_return_hex(tarn_call *c, size_t row, tarn_text bytes, const char digits[16]);
+MUST_USE tarn_status tarn_append_repeated(tarn_call *c, char byte, size_t count);
+
+/* Returns text as tarn_return_part does, with U+FFFD for each malformed sequence. `c->text` must be empty. */
+MUST_USE tarn_status tarn_return_repaired(tarn_call *c, size_t row, tarn_text text);
+
+/* Turns `c->text` into capitals from the offset `start` on. */
+MUST_USE tarn_status tarn_capitalize_from(tarn_call *c, size_t start);
