@@ -10,14 +10,13 @@ static tarn_text drop_fraction(tarn_text text) {
     if (!point) return text;
     const char *at = point + 1;
     while (at < end && isdigit((unsigned char)*at)) at++;
-    bool has_digits = at > point + 1;
     while (at < end && (unsigned char)*at <= ' ') at++;
     if (at < end) return text;
     if (point > text.data && isdigit((unsigned char)point[-1]))
         return (tarn_text){text.data, (size_t)(point - text.data)};
     for (at = text.data; at < point && (unsigned char)*at <= ' ';) at++;
     at += at < point && (*at == '-' || *at == '+');
-    return at == point && has_digits ? (tarn_text){"0", 1} : text;
+    return at == point ? (tarn_text){"0", 1} : text;
 }
 
 static tarn_status parse_row(tarn_call *c, size_t row) {
