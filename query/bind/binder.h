@@ -10,6 +10,7 @@
 
 typedef struct tarn_cte tarn_cte;
 typedef struct tarn_select tarn_select;
+typedef struct tarn_time_window tarn_time_window;
 
 typedef struct {
     tarn_query *q;
@@ -37,6 +38,7 @@ typedef struct {
     TARN_LIST(tarn_source_column) columns;
     tarn_name_map latest;
     tarn_column_set ids;
+    tarn_time_window *time_window; /* once window(...) has been called on it */
 } tarn_source;
 
 MUST_USE tarn_status tarn_source_add(tarn_query *q, tarn_source *source, tarn_source_column column);
@@ -137,6 +139,15 @@ MUST_USE tarn_status tarn_bind_column_name(const tarn_scope *scope, const tarn_a
 
 /* file_name.c */
 MUST_USE tarn_status tarn_bind_file_name(tarn_scope *scope, tarn_position position, tarn_expr **out);
+
+/* `_metadata.field`, for a column that no table has. */
+MUST_USE tarn_status tarn_bind_file_metadata(tarn_scope *scope, const char *field, tarn_position position,
+                                             tarn_expr **out);
+
+/* time_window.c */
+bool tarn_is_time_window(const tarn_ast_expr *syntax);
+MUST_USE tarn_status tarn_bind_time_window(tarn_scope *scope, const tarn_ast_expr *call, tarn_expr **out);
+tarn_expr *tarn_time_window_column(const tarn_source *source); /* what `window` names, or NULL */
 
 /* ---- Queries. `outer` may be NULL; a source comes zeroed ---- */
 

@@ -166,6 +166,7 @@ tarn_status tarn_bind_call(tarn_scope *scope, const tarn_ast_expr *call, tarn_ex
         return tarn_bind_grouping_call(scope, call, out);
     if (strcmp(call->name, "input_file_name") == 0 && !call->args.count)
         return tarn_bind_file_name(scope, call->position, out);
+    if (tarn_is_time_window(call)) return tarn_bind_time_window(scope, call, out);
     if (tarn_is_generator_call(call))
         return tarn_query_fail(q, call->position,
                                scope->clause == TARN_IN_SELECT ? "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS"

@@ -259,6 +259,10 @@ tarn_status tarn_bind_column_name(const tarn_scope *scope, const tarn_ast_expr *
         *out = names->items[names->count - 1];
         return TARN_OK;
     }
+    if (tarn_is_time_window(syntax)) {
+        *out = syntax->name;
+        return TARN_OK;
+    }
     namer n = {.scope = scope, .text.budget = q->env.budget, .err = q->err};
     tarn_status status = write_expr(&n, syntax);
     if (!status) *out = tarn_arena_text(&q->arena, n.text.size ? (const char *)n.text.data : "", n.text.size);

@@ -1,4 +1,6 @@
 /* input_file_name(): a column of the scan, carried up to where it is asked for. */
+#include <strings.h>
+
 #include "bind/binder.h"
 #include "plan/relation.h"
 
@@ -74,4 +76,21 @@ tarn_status tarn_bind_file_name(tarn_scope *scope, tarn_position position, tarn_
     TRY_ALLOC(*out = scans ? tarn_last_column(q, *plan) : tarn_expr_string(q, "", 0), q->err);
     (*out)->position = position;
     return TARN_OK;
+}
+
+tarn_status tarn_bind_file_metadata(tarn_scope *scope, const char *field, tarn_position position,
+                                    tarn_expr **out) {
+    tarn_query *q = scope->binder->q;
+    bool is_path = strcasecmp(field, "file_path") == 0;
+    if (!is_path && strcasecmp(field, "file_name") != 0)
+        return tarn_query_fail(q, position, "UNSUPPORTED_FEATURE.FILE_METADATA",
+                               "of `_metadata`, Tarn has file_path and file_name, but not `%s`", field);
+    TRY(tarn_bind_file_name(scope, position, out));
+    if ((*out)->kind == TARN_EXPR_CONSTANT)
+        return tarn_query_fail(q, position, "UNRESOLVED_COLUMN",
+                               "only what is read from files has `_metadata`");
+    if (is_path) return TARN_OK;
+    tarn_expr *args[] = {*out, tarn_expr_string(q, "/", 1), tarn_expr_integer(q, TARN_INT, -1)};
+    TRY_ALLOC(args[1] && args[2], q->err);
+    return tarn_call_function(q, "substring_index", args, 3, position, out);
 }

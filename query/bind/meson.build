@@ -25,6 +25,7 @@ query_sources += files(
   'source.c',
   'star.c',
   'subquery.c',
+  'time_window.c',
   'values.c',
   'window.c',
 )

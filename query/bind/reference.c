@@ -95,6 +95,15 @@ static tarn_status find_bare_function(tarn_scope *scope, const tarn_ast_expr *na
     return call.name ? tarn_bind_call(scope, &call, &out->expr) : TARN_OK;
 }
 
+/* The columns that no table has. */
+static tarn_status find_implied(tarn_scope *scope, const tarn_ast_expr *name, match *out) {
+    const tarn_ast_names *names = &name->names;
+    if (strcasecmp(names->items[0], "window") == 0) *out = (match){tarn_time_window_column(scope->source), 1};
+    if (names->count < 2 || strcasecmp(names->items[names->count - 2], "_metadata") != 0) return TARN_OK;
+    out->used = names->count;
+    return tarn_bind_file_metadata(scope, names->items[names->count - 1], name->position, &out->expr);
+}
+
 static void offer_columns(tarn_query *q, const tarn_source *source, bool qualified,
                           tarn_suggestions *nearest) {
     for (size_t i = 0; i < source->columns.count; i++) {
@@ -136,6 +145,7 @@ tarn_status tarn_bind_name(tarn_scope *scope, const tarn_ast_expr *name, tarn_ex
     for (tarn_scope *level = scope; level && !found.expr; level = level->outer)
         TRY(find_in_scope(level, name, level != scope, &found));
     if (!found.expr) TRY(find_bare_function(scope, name, &found));
+    if (!found.expr) TRY(find_implied(scope, name, &found));
     if (!found.expr) return fail_unresolved(scope, name);
     for (size_t i = found.used; i < name->names.count; i++)
         TRY(tarn_bind_field(scope->binder->q, &found.expr, name->names.items[i], name->position));

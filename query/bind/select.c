@@ -97,6 +97,13 @@ static tarn_status bind_input(tarn_scope *scope, const tarn_ast_select *syntax) 
 static tarn_status bind_clauses(const tarn_scope *base, const tarn_ast_query *clauses, bound_select *bound) {
     const tarn_ast_select *syntax = bound->select.syntax;
     tarn_scope scope = in_clause(base, TARN_IN_SELECT);
+    /* A time window in GROUP BY is bound first, since the select list knows it as `window`. */
+    for (size_t i = 0; i < syntax->group_by.count; i++) {
+        const tarn_ast_exprs *keys = &syntax->group_by.items[i].exprs;
+        tarn_expr *window;
+        if (keys->count && tarn_is_time_window(keys->items[0]))
+            TRY(tarn_bind_time_window(&scope, keys->items[0], &window));
+    }
     TRY(tarn_bind_items(&scope));
     scope = in_clause(base, TARN_IN_GROUP_BY);
     TRY(tarn_bind_group_by(&scope));

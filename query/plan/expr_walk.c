@@ -24,9 +24,22 @@ static bool constants_equal(const tarn_vector *a, const tarn_vector *b) {
            !signbit(tarn_vector_get(a, 0).real) == !signbit(tarn_vector_get(b, 0).real);
 }
 
-static bool nodes_equal(const tarn_expr *a, const tarn_expr *b) {
+/* Two lambdas that are being compared, whose parameters correspond by position. */
+typedef struct lambda_pair {
+    const tarn_expr *a, *b;
+    const struct lambda_pair *outer;
+} lambda_pair;
+
+static bool columns_equal(tarn_column_id a, tarn_column_id b, const lambda_pair *pair) {
+    for (; pair; pair = pair->outer)
+        for (size_t i = 0; i + 1 < pair->a->arg_count; i++)
+            if (pair->a->args[i]->column.id == a) return pair->b->args[i]->column.id == b;
+    return a == b;
+}
+
+static bool nodes_equal(const tarn_expr *a, const tarn_expr *b, const lambda_pair *lambdas) {
     switch (a->kind) {
-    case TARN_EXPR_COLUMN: return a->column.id == b->column.id;
+    case TARN_EXPR_COLUMN: return columns_equal(a->column.id, b->column.id, lambdas);
     case TARN_EXPR_CONSTANT: return constants_equal(a->constant, b->constant);
     case TARN_EXPR_CAST: return a->cast_mode == b->cast_mode;
     case TARN_EXPR_COMPARE: return a->comparison == b->comparison;
@@ -42,18 +55,24 @@ static bool nodes_equal(const tarn_expr *a, const tarn_expr *b) {
     }
 }
 
-bool tarn_expr_equal(const tarn_expr *a, const tarn_expr *b) {
+static bool trees_equal(const tarn_expr *a, const tarn_expr *b, const lambda_pair *lambdas) {
     if (a == b) return true;
     if (a->kind != b->kind || a->arg_count != b->arg_count) return false;
     if (a->type != b->type && !(a->type && b->type && tarn_type_equal(a->type, b->type))) return false;
-    if (!nodes_equal(a, b)) return false;
+    if (!nodes_equal(a, b, lambdas)) return false;
+    lambda_pair pair = {a, b, lambdas};
     for (size_t i = 0; i < a->arg_count; i++)
-        if (!tarn_expr_equal(a->args[i], b->args[i])) return false;
+        if (!trees_equal(a->args[i], b->args[i], a->kind == TARN_EXPR_LAMBDA ? &pair : lambdas)) return false;
     return true;
+}
+
+bool tarn_expr_equal(const tarn_expr *a, const tarn_expr *b) {
+    return trees_equal(a, b, NULL);
 }
 
 uint64_t tarn_expr_hash(const tarn_expr *expr) {
     uint64_t hash = expr->kind;
+    if (expr->kind == TARN_EXPR_LAMBDA) return hash; /* equal lambdas differ in their parameters' ids */
     if (expr->kind == TARN_EXPR_COLUMN) hash += (uint64_t)expr->column.id << 8;
     if (expr->kind == TARN_EXPR_FIELD) hash += (uint64_t)expr->field << 8;
     if (expr->kind == TARN_EXPR_CONSTANT) hash += tarn_hash_row(expr->constant, 0);

@@ -6,4 +6,5 @@ test_sources = files(
   'random_rows.c',
   'sorter_test.c',
   'spool_test.c',
+  'bind_test.c',
 )
