@@ -257,6 +257,38 @@ static size_t find_width(const table_head *t, size_t first, bool header) {
     return fields - (used < fields && t->dialect.separator[0] == '|');
 }
 
+/* Whether the row below the header holds only short words without digits, each above numbers or dates. */
+static tarn_status looks_like_units(const table_head *t, size_t row, bool *out) {
+    const head_row *r = &t->rows[row];
+    row_votes votes;
+    TRY(judge_row(t, row, &votes));
+    *out = votes.names == r->filled && r->record.field_count > 1;
+    for (size_t column = 0; *out && column < r->used; column++) {
+        tarn_csv_field cell;
+        TRY(cell_at(t, row, column, &cell));
+        *out = !cell.length ||
+               (cell.length <= 16 && t->kinds[row][column] == TEXT && !tarn_is_digit(*cell.text));
+    }
+    return TARN_OK;
+}
+
+/* Sets `*last` to the last row of the header. */
+static tarn_status find_header_end(const table_head *t, size_t header, size_t *last) {
+    const tarn_text_options *o = t->head->options;
+    bool units = o->skip_units == TARN_SAID_YES;
+    *last = header;
+    if (header + 1 == t->count) return TARN_OK;
+    if (!o->skip_units && o->detect && !t->head->schema && !t->head->target)
+        TRY(looks_like_units(t, header + 1, &units));
+    *last += units;
+    if (!units || o->skip_units) return TARN_OK;
+    tarn_csv_record row = t->rows[*last].record;
+    return tarn_fail(t->head->err, TARN_INVALID, "AMBIGUOUS_ROW",
+                     "the row below the header looks like units, not data: '%s'; give the option skipUnits "
+                     "as true or false",
+                     tarn_excerpt_of(t->text + row.start, row.end - row.start).text);
+}
+
 /* Below a name that stands alone, a separator may well be part of the values. */
 static tarn_status reconsider_single_column(table_head *t) {
     if (t->dialect.separator[0] != ',') return try_separator(t, ",", 1);
@@ -322,6 +354,8 @@ tarn_status tarn_csv_find_layout(const tarn_text_head *head, tarn_text_layout *o
         return tarn_fail(head->err, TARN_INVALID, "MALFORMED_RECORD_IN_PARSING",
                          "the header has a quote out of place: '%s'",
                          tarn_excerpt_of(t.text + top.start, top.end - top.start).text);
-    out->data_offset += tarn_next_line(t.text, t.size, top.end);
+    size_t last;
+    TRY(find_header_end(&t, first, &last));
+    out->data_offset += tarn_next_line(t.text, t.size, t.rows[last].record.end);
     return read_names(&t, first, out);
 }

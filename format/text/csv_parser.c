@@ -76,6 +76,52 @@ static tarn_status judge_record(tarn_text_reader *r, tarn_csv_record record, boo
     return tarn_text_reader_reject(r, (tarn_bad_row){record.start, record.end, .reason = reason});
 }
 
+static const uint32_t *ends_of(const tarn_text_reader *r, size_t record) {
+    return (const uint32_t *)r->tokens.ends.data + ((const uint32_t *)r->records.data)[record];
+}
+
+static tarn_bad_row bad_row_at(const tarn_text_reader *r, size_t record, const char *column,
+                               const char *reason) {
+    const uint32_t *ends = ends_of(r, record), *last = ends;
+    while (r->chunk.text[*last] != '\n' && r->chunk.text[*last] != '\r') last++;
+    return (tarn_bad_row){ends[-1] + 1, *last, column, .reason = reason};
+}
+
+static bool is_total_label(tarn_csv_field field) {
+    static const char *const labels[] = {"total",  "totals", "grand total", "sum",          "summe",
+                                         "gesamt", "totale", "totaal",      "\u5408\u8ba1", "\u5408\u8a08"};
+    tarn_scanner s = tarn_scanner_trimmed(field.text, field.length);
+    tarn_scan_char(&s, '"');
+    while (s.at < s.end && (s.end[-1] == '"' || s.end[-1] == ':')) s.end--;
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (tarn_scan_rest_is(&s, labels[i])) return true;
+    return false;
+}
+
+/* A last row that starts with "Total" may be a spreadsheet's sums, which would count everything twice. It is
+ * taken for data only if it is shaped like the row above. */
+static tarn_status check_totals(tarn_text_reader *r) {
+    const tarn_text_layout *layout = &tarn_text_reader_file(r)->layout;
+    const tarn_csv_dialect *dialect = &layout->dialect;
+    const char *text = r->chunk.text;
+    const uint32_t *last = ends_of(r, r->record_count - 1),
+                   *above = ends_of(r, r->record_count - 1 - (r->record_count > 1));
+    if (layout->width < 2 || !is_total_label(tarn_csv_raw_field(dialect, text, last, 0))) return TARN_OK;
+    const char *label_above = tarn_csv_raw_field(dialect, text, above, 0).text;
+    bool differs = tarn_is_digit(label_above[*label_above == '"']);
+    for (size_t i = 1; i < layout->width; i++)
+        differs |= tarn_csv_field_is_blank(dialect, tarn_csv_raw_field(dialect, text, last, i)) &&
+                   !tarn_csv_field_is_blank(dialect, tarn_csv_raw_field(dialect, text, above, i));
+    bool skips = r->input->options.skip_totals == TARN_SAID_YES;
+    r->record_count -= skips || differs;
+    if (skips || !differs) return TARN_OK;
+    tarn_bad_row row =
+        bad_row_at(r, r->record_count, NULL,
+                   "the last row looks like totals, not data; give the option skipTotals as true or false");
+    row.error_class = "AMBIGUOUS_ROW";
+    return tarn_text_reader_reject(r, row);
+}
+
 static tarn_status split(tarn_text_reader *r) {
     const tarn_text_layout *layout = &tarn_text_reader_file(r)->layout;
     const char *text = r->chunk.text;
@@ -93,11 +139,9 @@ static tarn_status split(tarn_text_reader *r) {
         firsts[r->record_count] = (uint32_t)(record.ends - ends);
         r->record_count += is_row;
     }
-    return TARN_OK;
-}
-
-static const uint32_t *ends_of(const tarn_text_reader *r, size_t record) {
-    return (const uint32_t *)r->tokens.ends.data + ((const uint32_t *)r->records.data)[record];
+    const tarn_text_options *o = &r->input->options;
+    bool may_have_totals = o->skip_totals ? o->skip_totals == TARN_SAID_YES : o->detect && !r->input->schema;
+    return may_have_totals && r->chunk.is_last && r->record_count ? check_totals(r) : TARN_OK;
 }
 
 /* ---- Cells ---- */

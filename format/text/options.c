@@ -28,6 +28,8 @@ static const struct {
     {"delimiter", SEPARATOR},
     {"header", SAID, AT(header)},
     {"skipRows", COUNT, AT(skip_lines)},
+    {"skipTotals", SAID, AT(skip_totals)},
+    {"skipUnits", SAID, AT(skip_units)},
     {"quote", CHARACTER, AT(quote)},
     {"escape", CHARACTER, AT(escape)},
     {"comment", CHARACTER, AT(comment)},

@@ -121,7 +121,59 @@ static tarn_status object_keys(tarn_call *c, size_t row) {
 
 #define JSON_STATE TARN_FORMAT_STATE(TARN_TEXT_JSON, tarn_format_prepare)
 
+static tarn_status append_member(tarn_call *c, const tarn_json *object, tarn_text key, tarn_column *out) {
+    size_t matches = 0;
+    TARN_JSON_EACH(member, object) {
+        if (member->kind == TARN_JSON_NULL ||
+            !tarn_text_equal(key, (tarn_text){member->key, member->key_length}))
+            continue;
+        c->text.size = 0;
+        TRY(write_match(c, member, RAW, &matches));
+    }
+    if (!matches) return tarn_column_append_nulls(out, 1, c->err);
+    return tarn_column_append_value(out, &(tarn_value){.text = tarn_string_of(c->text.data, c->text.size)},
+                                    c->err);
+}
+
+/* For each row, an array of one struct with the named members. */
+static tarn_status members(tarn_call *c) {
+    tarn_column *out;
+    TRY(tarn_result_builder(c, &out));
+    for (size_t row = 0; row < c->rows; row++) {
+        const tarn_json *root = NULL;
+        if (!tarn_arg_is_null(c, 0, row))
+            TRY(tarn_parse_spark_json(c->state, tarn_arg_text(c, 0, row), &root, c->err));
+        for (size_t i = 1; i < c->arg_count; i++) {
+            bool possible = tarn_json_is(root, TARN_JSON_OBJECT) && !tarn_arg_is_null(c, i, row);
+            TRY(append_member(c, possible ? root : NULL, tarn_arg_text(c, i, row),
+                              &out->children->children[i - 1]));
+        }
+        TRY(tarn_column_end_nested(out->children, c->err));
+        TRY(tarn_column_end_nested(out, c->err));
+    }
+    return TARN_OK;
+}
+
+static tarn_status resolve_tuple(tarn_query *q, tarn_expr **call) {
+    static const tarn_function as_array =
+        TARN_FUNCTION("json_tuple", TARN_FUNCTION_INFALLIBLE, "", "",
+                      {"string, string...", "string", .kernels = {members}, JSON_STATE});
+    TRY(tarn_call_replace(q, call, &as_array, (*call)->args, (*call)->arg_count));
+    size_t count = (*call)->arg_count - 1;
+    tarn_field *fields;
+    NEW(fields, count, &q->arena, q->err);
+    for (size_t i = 0; i < count; i++) {
+        fields[i].type = tarn_type_of(TARN_STRING);
+        TRY_ALLOC(fields[i].name = tarn_arena_printf(&q->arena, "c%zu", i), q->err);
+    }
+    const tarn_type *row = tarn_type_nested(&q->arena, TARN_STRUCT, fields, count);
+    TRY_ALLOC(row && ((*call)->type = tarn_type_array(&q->arena, row)), q->err);
+    return tarn_call_rewrite(q, call, "inline", TARN_ARGS(*call));
+}
+
 const tarn_function tarn_json_functions[] = {
+    {"json_tuple", TARN_GENERATOR, 2, TARN_ANY_COUNT, .usage = "json_tuple(json, key, ...)",
+     .summary = "One row with the text of each named member of a JSON object.", .resolve = resolve_tuple},
     TARN_FUNCTION("get_json_object", TARN_PURE, "get_json_object(json, path)",
                   "The text of what a path such as '$.a[0].b' leads to.",
                   {"string, string", "string", get_json_object, JSON_STATE}),
