@@ -1,4 +1,5 @@
 /* The records of a CSV chunk, and their cells. A record is the index of its first field among the tokens. */
+#include "core/value_text_scan.h"
 #include "text/csv_columns.h"
 #include "text/json_values.h"
 #include "text/parser.h"
@@ -180,11 +181,9 @@ static tarn_status reject_cell(tarn_text_reader *r, size_t row, const tarn_text_
     if (result == TARN_CELL_NO_MEMORY) return tarn_fail_memory(r->err);
     if (is_bad[row]) return TARN_OK;
     is_bad[row] = true;
-    const uint32_t *ends = ends_of(r, r->next_record + row), *last = ends;
-    while (r->chunk.text[*last] != '\n' && r->chunk.text[*last] != '\r') last++;
     const char *reason =
         tarn_cell_explain(&r->chunk_arena, result, field->format.type, cell.text, cell.length);
-    return tarn_text_reader_reject(r, (tarn_bad_row){ends[-1] + 1, *last, field->name, .reason = reason});
+    return tarn_text_reader_reject(r, bad_row_at(r, r->next_record + row, field->name, reason));
 }
 
 typedef struct {

@@ -154,10 +154,11 @@ static tarn_status members(tarn_call *c) {
     return TARN_OK;
 }
 
+static const tarn_function as_array =
+    TARN_FUNCTION("json_tuple", TARN_FUNCTION_INFALLIBLE, "", "",
+                  {"string, string...", "string", .kernels = {members}, JSON_STATE});
+
 static tarn_status resolve_tuple(tarn_query *q, tarn_expr **call) {
-    static const tarn_function as_array =
-        TARN_FUNCTION("json_tuple", TARN_FUNCTION_INFALLIBLE, "", "",
-                      {"string, string...", "string", .kernels = {members}, JSON_STATE});
     TRY(tarn_call_replace(q, call, &as_array, (*call)->args, (*call)->arg_count));
     size_t count = (*call)->arg_count - 1;
     tarn_field *fields;
