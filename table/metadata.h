@@ -11,6 +11,9 @@
 #define TARN_PHYSICAL_NAME "delta.columnMapping.physicalName" /* of a field, like the next */
 #define TARN_MAPPING_FIELD_ID "delta.columnMapping.id"
 #define TARN_MAX_MAPPING_ID "delta.columnMapping.maxColumnId"
+/* What ANALYZE TABLE counted, as estimates for the optimizer. */
+#define TARN_ANALYZED_ROWS "tarn.analyzed.rows"
+#define TARN_ANALYZED_DISTINCT "tarn.analyzed.distinct." /* then a column's physical name */
 #define TARN_MAX_BUCKETS 100000
 
 typedef enum { TARN_MAPPING_NONE, TARN_MAPPING_NAME, TARN_MAPPING_ID } tarn_column_mapping;

@@ -14,10 +14,7 @@ static tarn_status register_external(tarn_query *q, const tarn_place *place, tar
     entry->database = place->database;
     entry->name = place->name;
     tarn_summary_text(q, "location", entry->location);
-    tarn_catalog *catalog = q->session->catalog;
-    tarn_status status = place->entry ? tarn_catalog_replace(catalog, &q->env, place->entry, entry, q->err)
-                                      : tarn_catalog_create(catalog, &q->env, entry, q->err);
-    return status == TARN_EXISTS ? TARN_CONFLICT : status;
+    return tarn_put_entry(q, place->entry, entry);
 }
 
 static bool same_partitioning(const tarn_metadata *a, const tarn_metadata *b) {

@@ -20,4 +20,13 @@ query_sources += files(
   'row_check.c',
   'target.c',
   'upsert.c',
+  'alter.c',
+  'analyze.c',
+  'cache.c',
+  'catalog_changes.c',
+  'describe.c',
+  'inspect_table.c',
+  'show.c',
+  'show_create.c',
+  'view.c',
 )

@@ -76,16 +76,11 @@ tarn_status tarn_target_create(tarn_query *q, const tarn_place *place, const tar
 }
 
 static tarn_status register_table(tarn_target *target) {
-    tarn_query *q = target->q;
-    tarn_catalog *catalog = q->session->catalog;
-    tarn_env env = q->env;
-    env.cancel = NULL; /* past the commit there is no going back */
-    tarn_status status =
-        target->replaced ? tarn_catalog_replace(catalog, &env, target->replaced, target->new_entry, q->err)
-                         : tarn_catalog_create(catalog, &env, target->new_entry, q->err);
+    tarn_status status = tarn_put_entry(target->q, target->replaced, target->new_entry);
+    bool was_managed = target->discard_folder;
     if (status == TARN_OK || status == TARN_UNDECIDED) target->discard_folder = false;
-    /* When a rival took the name, another attempt does what the statement says about an existing table. */
-    return status == TARN_EXISTS && target->discard_folder ? TARN_CONFLICT : status;
+    /* An external table's rows are committed and stay, so it must not be written again. */
+    return status == TARN_CONFLICT && !was_managed ? TARN_EXISTS : status;
 }
 
 /* The write has succeeded whatever happens here. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "commands/cache.h"
 #include "scan/files.h"
 #include "scan/relations.h"
 #include "session/paths.h"
@@ -166,6 +167,7 @@ tarn_status tarn_open_files(tarn_query *q, tarn_file_source *source, const tarn_
             return tarn_fail(q->err, TARN_INVALID, "INVALID_SCHEMA",
                              "a schema names its columns: 'id INT, day DATE'");
     }
+    for (size_t i = 0; i < source->path_count; i++) TRY(tarn_cache_depends_on_files(q, paths[i]));
     tarn_text_format format;
     if (tarn_text_format_of_name(source->format, &format)) return open_text(q, source, format, out);
     if (strcasecmp(source->format, "parquet") == 0) return open_parquet(q, source, out);

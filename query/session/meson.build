@@ -10,4 +10,5 @@ query_sources += files(
   'summary.c',
   'tables.c',
   'calls.c',
+  'complete.c',
 )

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "bind/bind.h"
+#include "commands/cache.h"
 #include "commands/commands.h"
 #include "core/value_text.h"
 #include "functions/coerce.h"
@@ -70,6 +71,9 @@ tarn_status tarn_resolve_table(tarn_query *q, const tarn_ast_table *table, const
                         .name = place.name};
     if (place.is_temporary && !scope)
         TRY(tarn_properties_set(&run->temporary_views_named, &q->arena, place.label, "", q->err));
+    tarn_cache_depends_on(q, &place.entry, sizeof place.entry); /* an entry that changes is a new one */
+    if (!table->version && !table->timestamp) TRY(tarn_cached_relation(q, &place, &out->relation));
+    if (out->relation) return TARN_OK;
     if (tarn_place_is_delta(q, &place)) {
         tarn_opened_table opened;
         TRY(tarn_open_place(q, &place, table, &opened));

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "commands/cache.h"
 #include "core/random.h"
 #include "session/session.h"
 #include "sql/parser.h"
@@ -72,6 +73,7 @@ static tarn_status run_attempts(tarn_session *session, tarn_request *request, ta
                                   .now = now},
                         .request = request,
                         .text_state = &text_state};
+        session->attempts++;
         publish(session, &run, started);
         tarn_status status = body(&run.query, context);
         if (status) status = find_cause(&run, status);
@@ -84,6 +86,7 @@ static tarn_status run_attempts(tarn_session *session, tarn_request *request, ta
         }
         if (run.gave_rows) return status;
         if (tarn_text_guess_failed(text_state)) continue;
+        if (status == TARN_NO_MEMORY && !run.committed && tarn_cache_yield(session)) continue;
         if (status != TARN_CONFLICT) return status;
         if (conflicts == session->config.commit_retries) {
             tarn_error_append(err, "; gave up after %" PRId64 " attempts", conflicts + 1);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "commands/cache.h"
 #include "core/pool.h"
 #include "session/paths.h"
 
@@ -115,6 +116,7 @@ tarn_status tarn_session_open(const tarn_session_options *options, tarn_session 
 
 void tarn_session_close(tarn_session *session) {
     if (!session) return;
+    tarn_cache_forget_all(session);
     tarn_snapshot_cache_done(&session->snapshots);
     tarn_catalog_freep(&session->catalog);
     tarn_pool_free(session->pool);

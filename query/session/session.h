@@ -11,6 +11,8 @@
 #define TARN_GLOBAL_TEMP "global_temp"
 #define TARN_MAX_FACTS 16
 
+typedef struct tarn_cache tarn_cache;
+
 /* One call of the public API, which may run several statements. */
 typedef struct {
     tarn_sql_options options;
@@ -55,7 +57,8 @@ typedef struct {
     TARN_LIST(tarn_view_scope) views;
     tarn_properties temporary_views_named; /* keys: the labels of those that the statement itself names */
     tarn_transaction *transaction;         /* the last one begun, until it commits */
-    tarn_buffer *profile; /* EXPLAIN ANALYZE: gets each plan that runs, in place of results */
+    tarn_buffer *profile;   /* EXPLAIN ANALYZE: gets each plan that runs, in place of results */
+    uint64_t *cache_inputs; /* while a cached query is being bound: a hash of what it reads */
     tarn_facts summary;
 } tarn_run;
 
@@ -75,6 +78,8 @@ struct tarn_session {
     tarn_catalog *catalog; /* made on first use */
     tarn_snapshot_cache snapshots;
     tarn_catalog_entries temporary_views; /* their database is "" or TARN_GLOBAL_TEMP */
+    tarn_cache *caches;
+    uint64_t attempts; /* so far, at all statements */
 
     pthread_mutex_t lock; /* guards `run` and `started` against tarn_session_progress */
     tarn_run *run;

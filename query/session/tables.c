@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "bind/bind.h"
+#include "commands/cache.h"
 #include "functions/coerce.h"
 #include "functions/program.h"
 #include "scan/relations.h"
@@ -19,6 +20,15 @@ tarn_status tarn_open_catalog(tarn_query *q, tarn_catalog **out) {
     session->run->catalog_is_fresh = true;
     *out = session->catalog;
     return TARN_OK;
+}
+
+tarn_status tarn_put_entry(tarn_query *q, const tarn_catalog_entry *found, const tarn_catalog_entry *entry) {
+    tarn_catalog *catalog = q->session->catalog;
+    tarn_env env = q->env;
+    env.cancel = NULL;
+    tarn_status status = found ? tarn_catalog_replace(catalog, &env, found, entry, q->err)
+                               : tarn_catalog_create(catalog, &env, entry, q->err);
+    return status == TARN_EXISTS ? TARN_CONFLICT : status;
 }
 
 tarn_status tarn_table_name_parse(tarn_query *q, const char *text, tarn_ast_table *out) {
@@ -256,6 +266,8 @@ tarn_status tarn_query_table(tarn_query *q, tarn_snapshot *snapshot, const tarn_
     tarn_run *run = tarn_run_of(q);
     for (size_t i = 0; i < run->tables.count; i++)
         run->tables.items[i].queried |= run->tables.items[i].snapshot == snapshot;
+    tarn_cache_depends_on(q, snapshot->metadata->id, strlen(snapshot->metadata->id));
+    tarn_cache_depends_on(q, &snapshot->version, sizeof snapshot->version);
     TRY(tarn_snapshot_load_files(snapshot, &q->env, q->settings->time_zone, q->err));
     return tarn_delta_relation(q, snapshot, out);
 }

@@ -25,6 +25,12 @@ MUST_USE tarn_status tarn_fail_missing_table(tarn_query *q, const tarn_place *pl
 MUST_USE tarn_status tarn_find_database(tarn_query *q, const char *name, tarn_position position,
                                         const tarn_catalog_entry **out);
 
+/* Enters a table or view in place of `found`, which may be NULL. If a rival took the name this is
+ * TARN_CONFLICT, so that the next attempt does what the statement says about an existing one. It cannot be
+ * cancelled. */
+MUST_USE tarn_status tarn_put_entry(tarn_query *q, const tarn_catalog_entry *found,
+                                    const tarn_catalog_entry *entry);
+
 /* The place in the session's list, or NULL. `database` is "" or TARN_GLOBAL_TEMP. */
 const tarn_catalog_entry **tarn_find_temporary_view(const tarn_query *q, const char *database,
                                                     const char *name);

@@ -184,6 +184,19 @@ static bool count_rows(estimator *e) {
     return !unknown_bytes;
 }
 
+/* Replaces a guess from a few footers by what ANALYZE TABLE counted, if it has. */
+static tarn_status use_analysis(estimator *e, const tarn_scan_read *read, double *distinct) {
+    const tarn_metadata *metadata = e->set->snapshot->metadata;
+    double rows = (double)tarn_properties_integer(&metadata->properties, TARN_ANALYZED_ROWS, 0);
+    if (rows <= 0) return TARN_OK;
+    const char *key = tarn_arena_printf(&e->q->arena, TARN_ANALYZED_DISTINCT "%s",
+                                        metadata->physical->fields[read->field].name);
+    TRY_ALLOC(key, e->q->err);
+    double counted = (double)tarn_properties_integer(&metadata->properties, key, 0);
+    if (counted > 0) *distinct = counted > 0.8 * rows ? counted * e->rows / rows : counted;
+    return TARN_OK;
+}
+
 static tarn_status estimate_stored(estimator *e, const tarn_scan_read *read, tarn_column_estimate *out) {
     tarn_bounds total = empty_bounds;
     tarn_sketch merged = {0};
@@ -206,6 +219,7 @@ static tarn_status estimate_stored(estimator *e, const tarn_scan_read *read, tar
         out->distinct = extrapolate(seen, rows, e->rows, sketches > 1 && seen > 0.8 * sum);
     } else {
         out->distinct = extrapolate(most, rows_of_most, e->rows, apart && 2 * apart >= e->sample_count);
+        if (e->set->snapshot) TRY(use_analysis(e, read, &out->distinct));
     }
     return TARN_OK;
 }
