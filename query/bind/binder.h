@@ -145,7 +145,9 @@ MUST_USE tarn_status tarn_bind_file_metadata(tarn_scope *scope, const char *fiel
                                              tarn_expr **out);
 
 /* time_window.c */
-bool tarn_is_time_window(const tarn_ast_expr *syntax);
+bool tarn_is_time_window(const tarn_ast_expr *syntax); /* a call of window or session_window */
+MUST_USE tarn_status tarn_bind_window_time(const tarn_scope *scope, const tarn_ast_expr *call,
+                                           tarn_expr **out);
 MUST_USE tarn_status tarn_bind_time_window(tarn_scope *scope, const tarn_ast_expr *call, tarn_expr **out);
 tarn_expr *tarn_time_window_column(const tarn_source *source); /* what `window` names, or NULL */
 

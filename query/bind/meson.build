@@ -21,6 +21,7 @@ query_sources += files(
   'query.c',
   'reference.c',
   'select.c',
+  'session_window.c',
   'set_operation.c',
   'source.c',
   'star.c',

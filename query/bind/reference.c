@@ -99,6 +99,8 @@ static tarn_status find_bare_function(tarn_scope *scope, const tarn_ast_expr *na
 static tarn_status find_implied(tarn_scope *scope, const tarn_ast_expr *name, match *out) {
     const tarn_ast_names *names = &name->names;
     if (strcasecmp(names->items[0], "window") == 0) *out = (match){tarn_time_window_column(scope->source), 1};
+    if (strcasecmp(names->items[0], "session_window") == 0 && scope->select && scope->select->session.start)
+        return match_column(scope->binder->q, &scope->select->session.column, name, 1, out);
     if (names->count < 2 || strcasecmp(names->items[names->count - 2], "_metadata") != 0) return TARN_OK;
     out->used = names->count;
     return tarn_bind_file_metadata(scope, names->items[names->count - 1], name->position, &out->expr);

@@ -96,7 +96,7 @@ static tarn_status bind_input(tarn_scope *scope, const tarn_ast_select *syntax) 
 
 static tarn_status bind_clauses(const tarn_scope *base, const tarn_ast_query *clauses, bound_select *bound) {
     const tarn_ast_select *syntax = bound->select.syntax;
-    tarn_scope scope = in_clause(base, TARN_IN_SELECT);
+    tarn_scope scope = in_clause(base, TARN_IN_GROUP_BY);
     /* A time window in GROUP BY is bound first, since the select list knows it as `window`. */
     for (size_t i = 0; i < syntax->group_by.count; i++) {
         const tarn_ast_exprs *keys = &syntax->group_by.items[i].exprs;
@@ -104,6 +104,7 @@ static tarn_status bind_clauses(const tarn_scope *base, const tarn_ast_query *cl
         if (keys->count && tarn_is_time_window(keys->items[0]))
             TRY(tarn_bind_time_window(&scope, keys->items[0], &window));
     }
+    scope = in_clause(base, TARN_IN_SELECT);
     TRY(tarn_bind_items(&scope));
     scope = in_clause(base, TARN_IN_GROUP_BY);
     TRY(tarn_bind_group_by(&scope));
@@ -117,6 +118,7 @@ static tarn_status bind_clauses(const tarn_scope *base, const tarn_ast_query *cl
 
 static tarn_status build_grouping(tarn_query *q, bound_select *bound, tarn_lifter *lifter, tarn_plan **plan) {
     tarn_select *select = &bound->select;
+    if (select->session.start) TRY(tarn_build_sessions(q, select, plan));
     TRY(tarn_build_aggregate(q, select, plan, lifter));
     for (size_t i = 0; i < select->generators.count; i++)
         TRY(tarn_lift(lifter, &select->generators.items[i].call));

@@ -33,6 +33,11 @@ typedef struct {
 typedef TARN_LIST(size_t) tarn_grouping_set;
 typedef TARN_LIST(tarn_grouping_set) tarn_grouping_sets;
 
+typedef struct {
+    tarn_plan_column column;
+    tarn_expr *start, *end; /* of one row's span; NULL without session_window */
+} tarn_session_window;
+
 struct tarn_select {
     const tarn_ast_select *syntax; /* NULL for a PIVOT */
     TARN_LIST(tarn_select_item) items;
@@ -41,6 +46,7 @@ struct tarn_select {
     size_t alias_work;           /* of the items that the one being bound has named */
     tarn_expr_table keys, aggregates;
     bool is_grouped;
+    tarn_session_window session;
     tarn_grouping_sets sets; /* empty for a plain GROUP BY */
     TARN_LIST(tarn_grouping_call) groupings;
     tarn_column_set aggregated; /* the columns of `aggregates` and `groupings` */
@@ -94,6 +100,10 @@ MUST_USE tarn_status tarn_lift(const tarn_lifter *lifter, tarn_expr **expr);
 /* grouping_sets.c: the same for ROLLUP, CUBE and GROUPING SETS. */
 MUST_USE tarn_status tarn_build_grouping_sets(tarn_query *q, tarn_select *select, tarn_plan **plan,
                                               tarn_lifter *lifter);
+
+/* session_window.c */
+MUST_USE tarn_status tarn_bind_session_window(tarn_scope *scope, const tarn_ast_expr *call, tarn_expr **out);
+MUST_USE tarn_status tarn_build_sessions(tarn_query *q, const tarn_select *select, tarn_plan **plan);
 
 /* window.c. `lifter` may be NULL. */
 MUST_USE tarn_status tarn_bind_window(tarn_scope *scope, const tarn_ast_expr *call,

@@ -1,6 +1,6 @@
 /* window(time, duration[, slide[, offset]]): each row once for each time window that holds it. */
 #include "bind/bind.h"
-#include "bind/binder.h"
+#include "bind/select.h"
 #include "core/value_text.h"
 
 #define MICROS_PER_DAY INT64_C(86400000000)
@@ -105,26 +105,33 @@ static tarn_status build_window(tarn_query *q, tarn_expr *time, const window_sha
 }
 
 bool tarn_is_time_window(const tarn_ast_expr *syntax) {
-    return syntax->kind == TARN_AST_CALL && strcmp(syntax->name, "window") == 0;
+    return syntax->kind == TARN_AST_CALL &&
+           (strcmp(syntax->name, "window") == 0 || strcmp(syntax->name, "session_window") == 0);
+}
+
+tarn_status tarn_bind_window_time(const tarn_scope *scope, const tarn_ast_expr *call, tarn_expr **out) {
+    tarn_query *q = scope->binder->q;
+    tarn_scope rows = {.binder = scope->binder, .outer = scope->outer, .source = scope->source};
+    TRY(tarn_bind_value(&rows, call->args.items[0], out));
+    const tarn_type *type = (*out)->type;
+    if (!tarn_type_is_timestamp(type) && type->id != TARN_DATE && type->id != TARN_STRING)
+        return tarn_query_fail(q, call->position, "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
+                               "%s needs a timestamp, not %s", call->name, tarn_type_name(type).text);
+    return tarn_cast(q, out, tarn_type_of(type->id == TARN_TIMESTAMP_NTZ ? type->id : TARN_TIMESTAMP),
+                     tarn_default_cast_mode(q));
 }
 
 tarn_status tarn_bind_time_window(tarn_scope *scope, const tarn_ast_expr *call, tarn_expr **out) {
     tarn_query *q = scope->binder->q;
     tarn_source *source = scope->source;
+    if (strcmp(call->name, "session_window") == 0) return tarn_bind_session_window(scope, call, out);
     if (!scope->select || scope->lambda)
         return tarn_query_fail(q, call->position, "UNSUPPORTED_EXPR_FOR_OPERATOR",
                                "window belongs in GROUP BY or in a select list");
     window_shape shape;
     TRY(bind_shape(q, call, &shape));
     tarn_expr *time;
-    TRY(tarn_bind_value(&(tarn_scope){.binder = scope->binder, .outer = scope->outer, .source = source},
-                        call->args.items[0], &time));
-    tarn_type_id type = time->type->id;
-    if (!tarn_type_is_timestamp(time->type) && type != TARN_DATE && type != TARN_STRING)
-        return tarn_query_fail(q, call->position, "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
-                               "window needs a timestamp, not %s", tarn_type_name(time->type).text);
-    TRY(tarn_cast(q, &time, tarn_type_of(type == TARN_TIMESTAMP_NTZ ? type : TARN_TIMESTAMP),
-                  tarn_default_cast_mode(q)));
+    TRY(tarn_bind_window_time(scope, call, &time));
 
     tarn_time_window *made = source->time_window;
     if (!made) {
