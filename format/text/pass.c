@@ -289,7 +289,8 @@ static tarn_status observe_pieces(const observation *o, tarn_error *err) {
         if (!r->has_piece) return merge_locked(pass, o->arena, o->result, root, err);
         TRY(tarn_text_parser_of(r->input)->observe(r, root, &arena));
         tarn_arena_reset(&r->batch_arena);
-        TRY(settle_bad_rows(r));
+        /* The scan will come to a CSV sample's bad rows, and knows of bad values above them too. */
+        if (!pass->samples || pass->input->options.format == TARN_TEXT_JSON) TRY(settle_bad_rows(r));
         if (pass->samples && r->splitter.stream && (r->piece || r->splitter.offset >= SAMPLE_BYTES)) {
             tarn_text_splitter_close(&r->splitter);
             pass->left_some_out = true;

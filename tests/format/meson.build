@@ -4,4 +4,7 @@ test_sources = files(
   'decode_test.c',
   'reader_test.c',
   'store_test.c',
+  'value_text_test.c',
+  'csv_test.c',
+  'text_input_test.c',
 )

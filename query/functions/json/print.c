@@ -15,6 +15,17 @@ static tarn_status prepare(tarn_call *c) {
     return default_pattern(state, &state->options.timestamp_ntz_pattern, "yyyy-MM-dd'T'HH:mm:ss.SSS", c->err);
 }
 
+/* Java's BigDecimal takes an exponent when six zeros or more follow the point. */
+static tarn_status write_decimal(const tarn_type *type, const tarn_value *value, tarn_buffer *out,
+                                 tarn_error *err) {
+    char text[TARN_VALUE_TEXT_BYTES];
+    int digits = (int)tarn_format_decimal(value->integer, 0, text) - (value->integer < 0),
+        exponent = digits - 1 - type->scale;
+    if (exponent >= -6) return tarn_value_write(type, value, TARN_TEXT_CAST, NULL, out, err);
+    return tarn_buffer_printf(out, err, "%.*sE%d", (int)tarn_format_decimal(value->integer, digits - 1, text),
+                              text, exponent);
+}
+
 static tarn_status write_flat(const tarn_text_options *o, const tarn_type *type, const tarn_value *value,
                               tarn_buffer *out, tarn_error *err) {
     int64_t count = (int64_t)value->integer;
@@ -31,6 +42,7 @@ static tarn_status write_flat(const tarn_text_options *o, const tarn_type *type,
 static tarn_status write_json_value(void *context, tarn_buffer *out, const tarn_type *type,
                                     const tarn_value *value, tarn_error *err) {
     tarn_format_state *state = context;
+    if (type->id == TARN_DECIMAL) return write_decimal(type, value, out, err);
     if (tarn_type_is_floating(type) && isfinite(value->real))
         return write_flat(&state->options, type, value, out, err);
     if (type->id != TARN_DATE && !tarn_type_is_timestamp(type))
