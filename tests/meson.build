@@ -11,6 +11,7 @@ foreach layer, layer_dep : {'format': text_dep, 'table': table_dep, 'catalog': c
   if test_sources.length() > 0
     # Criterion finds tests in a section that nothing refers to.
     test(layer, executable('test-' + layer, test_sources, dependencies: [layer_dep, support_dep, criterion],
+      c_args: '-DTARN_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
       link_args: '-Wl,--no-gc-sections'), timeout: 600)
   endif
 endforeach

@@ -83,7 +83,8 @@ static uint64_t hash_nested(const tarn_vector *v, size_t entry, uint64_t seed, b
         return hash_wide_decimal(((const tarn_i128 *)v->data)[entry], seed, xxhash);
     if (v->type->id == TARN_INTERVAL) {
         tarn_interval interval = ((const tarn_interval *)v->data)[entry];
-        return hash_int(interval.months, hash_long(interval.micros, seed, xxhash), xxhash);
+        return hash_int(interval.months,
+                        hash_int(interval.days, hash_long(interval.micros, seed, xxhash), xxhash), xxhash);
     }
     tarn_range range =
         v->type->id == TARN_STRUCT ? (tarn_range){(uint32_t)entry, 1} : ((const tarn_range *)v->data)[entry];

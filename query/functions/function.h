@@ -39,6 +39,9 @@ struct tarn_function {
 const tarn_function *tarn_function_find(const char *name); /* in any letter case; NULL if unknown */
 const tarn_function *tarn_function_at(size_t index);       /* NULL past the last */
 
+/* The same, with the title of its part of the reference. */
+const tarn_function *tarn_function_in_area(size_t index, const char **area);
+
 /* An unresolved CALL or AGGREGATE, for the caller to finish and resolve. NULL if memory is refused. */
 tarn_expr *tarn_call_new(tarn_query *q, const tarn_function *function, tarn_expr *const *args, size_t count,
                          tarn_position position);

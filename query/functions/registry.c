@@ -3,46 +3,49 @@
 
 #include "functions/scalar/tables.h"
 
-static const tarn_function *const tables[] = {
-    tarn_logic_functions,
-    tarn_arithmetic_functions,
-    tarn_cast_functions,
-    tarn_math_functions,
-    tarn_rounding_functions,
-    tarn_bit_functions,
-    tarn_string_functions,
-    tarn_string_search_functions,
-    tarn_letter_functions,
-    tarn_like_functions,
-    tarn_regex_functions,
-    tarn_printf_functions,
-    tarn_number_format_functions,
-    tarn_encoding_functions,
-    tarn_url_functions,
-    tarn_hash_functions,
-    tarn_datetime_functions,
-    tarn_json_functions,
-    tarn_datetime_making_functions,
-    tarn_datetime_arithmetic_functions,
-    tarn_datetime_pattern_functions,
-    tarn_text_parsing_functions,
-    tarn_text_printing_functions,
-    tarn_access_functions,
-    tarn_array_functions,
-    tarn_array_search_functions,
-    tarn_sequence_functions,
-    tarn_map_functions,
-    tarn_lambda_functions,
-    tarn_random_functions,
-    tarn_session_functions,
-    tarn_aggregate_functions,
-    tarn_window_functions,
-    tarn_generator_functions,
+static const struct {
+    const char *area;
+    const tarn_function *functions;
+} tables[] = {
+    {"Comparisons and conditions", tarn_logic_functions},
+    {"Arithmetic", tarn_arithmetic_functions},
+    {"Conversions", tarn_cast_functions},
+    {"Mathematics", tarn_math_functions},
+    {"Mathematics", tarn_rounding_functions},
+    {"Bits and bases", tarn_bit_functions},
+    {"Text", tarn_string_functions},
+    {"Text", tarn_string_search_functions},
+    {"Text", tarn_letter_functions},
+    {"Patterns", tarn_like_functions},
+    {"Patterns", tarn_regex_functions},
+    {"Formatting numbers", tarn_printf_functions},
+    {"Formatting numbers", tarn_number_format_functions},
+    {"Encodings and URLs", tarn_encoding_functions},
+    {"Encodings and URLs", tarn_url_functions},
+    {"Hashes", tarn_hash_functions},
+    {"Dates and times", tarn_datetime_functions},
+    {"Dates and times", tarn_datetime_making_functions},
+    {"Dates and times", tarn_datetime_arithmetic_functions},
+    {"Dates and times", tarn_datetime_pattern_functions},
+    {"JSON and CSV", tarn_json_functions},
+    {"JSON and CSV", tarn_text_parsing_functions},
+    {"JSON and CSV", tarn_text_printing_functions},
+    {"Structs and subscripts", tarn_access_functions},
+    {"Arrays", tarn_array_functions},
+    {"Arrays", tarn_array_search_functions},
+    {"Arrays", tarn_sequence_functions},
+    {"Maps", tarn_map_functions},
+    {"Lambdas", tarn_lambda_functions},
+    {"Random values", tarn_random_functions},
+    {"The session", tarn_session_functions},
+    {"Aggregates", tarn_aggregate_functions},
+    {"Windows", tarn_window_functions},
+    {"Generators", tarn_generator_functions},
 };
 
 static const tarn_function *find_entry(const char *name) {
     for (size_t table = 0; table < COUNT_OF(tables); table++)
-        for (const tarn_function *function = tables[table]; function->name; function++)
+        for (const tarn_function *function = tables[table].functions; function->name; function++)
             if ((function->name[0] | 0x20) == (name[0] | 0x20) && strcasecmp(function->name, name) == 0)
                 return function;
     return NULL;
@@ -53,11 +56,18 @@ const tarn_function *tarn_function_find(const char *name) {
     return function && !function->resolve ? find_entry(function->implementation) : function;
 }
 
-const tarn_function *tarn_function_at(size_t index) {
-    for (size_t table = 0; table < COUNT_OF(tables); table++)
-        for (const tarn_function *function = tables[table]; function->name; function++)
+const tarn_function *tarn_function_in_area(size_t index, const char **area) {
+    for (size_t table = 0; table < COUNT_OF(tables); table++) {
+        *area = tables[table].area;
+        for (const tarn_function *function = tables[table].functions; function->name; function++)
             if (index-- == 0) return function;
+    }
     return NULL;
+}
+
+const tarn_function *tarn_function_at(size_t index) {
+    const char *area;
+    return tarn_function_in_area(index, &area);
 }
 
 tarn_expr *tarn_call_new(tarn_query *q, const tarn_function *function, tarn_expr *const *args, size_t count,
@@ -106,7 +116,7 @@ tarn_status tarn_call_function(tarn_query *q, const char *name, tarn_expr *const
 
     tarn_suggestions suggestions = {.wanted = name};
     for (size_t table = 0; table < COUNT_OF(tables); table++)
-        for (function = tables[table]; function->name; function++)
+        for (function = tables[table].functions; function->name; function++)
             tarn_suggestions_offer(&suggestions, function->name);
     tarn_error_set(q->err, "UNRESOLVED_ROUTINE", "there is no function `%s`", name);
     tarn_suggestions_append(&suggestions, q->err);

@@ -1,4 +1,8 @@
 test_sources = files(
+  'decimal_test.c',
+  'function_reference_test.c',
+  'function_sweep_test.c',
+  'marks_test.c',
   'adaptive_test.c',
   'join_test.c',
   'optimizer_test.c',

@@ -39,7 +39,7 @@ static tarn_status insert_row(tarn_call *c, size_t row, tarn_range range, uint32
         if (i == place) TRY(tarn_pick(c, row, value));
         if (i >= 0 && i < length)
             TRY(tarn_pick(c, row, range.offset + (uint32_t)i));
-        else if (i != place)
+        else if (i != place || i < 0)
             TRY(tarn_pick(c, row, TARN_PICK_NULL));
     }
     return TARN_OK;

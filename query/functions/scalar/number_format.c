@@ -69,6 +69,10 @@ static tarn_status to_char(tarn_call *c, size_t row) {
     tarn_digits number = tarn_digits_of(c->args, row, false);
     bool overflows = number.point > f->whole_digits || number.count - number.point > f->places, fills = false;
     if (f->has_currency) TRY(tarn_append_character(c, '$'));
+    /* A zero stands before the point, unless a sign does. */
+    bool sign_leads =
+        f->sign_before == ANY_SIGN || (number.negative && (f->sign_before || f->sign_after == BRACKETS));
+    bool shows_zero = f->has_point && (f->has_currency || !sign_leads);
     char last = ' ';
     int place = f->whole_digits;
     for (size_t at = 0; at < f->whole.length; at++) {
@@ -76,7 +80,7 @@ static tarn_status to_char(tarn_call *c, size_t row) {
         if (!at || !is_digit_symbol(f->whole.data[at - 1])) fills = symbol == '0';
         if (!is_digit_symbol(symbol))
             last = isdigit(last) ? ',' : ' ';
-        else if (--place < number.point || fills || overflows || (!place && f->has_point))
+        else if (--place < number.point || fills || overflows || (!place && shows_zero))
             last = overflows ? '#' : tarn_digit_at(&number, place);
         else
             last = ' ';
@@ -154,7 +158,7 @@ static tarn_status resolve_with_format(tarn_query *q, tarn_expr **call) {
     number_format f = {.whole_digits = TARN_MAX_PRECISION};
     TRY(tarn_arg_fold(q, *call, 1, "string", &text));
     if (!text.is_null && !read_format(tarn_text_of(&text.text), &f))
-        return tarn_query_fail(q, (*call)->position, "DATATYPE_MISMATCH.INVALID_FORMAT",
+        return tarn_query_fail(q, (*call)->position, "INVALID_FORMAT.UNEXPECTED_TOKEN",
                                "a number's format is [S|MI][$]digits[.digits][S|MI|PR], with up to 38 of the "
                                "digits 0 and 9, and commas between those before the point");
     (*call)->type = tarn_type_decimal(f.whole_digits + f.places, f.places);

@@ -159,26 +159,27 @@ static tarn_status resolve_uniform(tarn_query *q, tarn_expr **call) {
     return tarn_cast(q, call, type, tarn_default_cast_mode(q));
 }
 
-#define STREAMED(name, min, max, usage, summary, ...) \
-    TARN_RESOLVED(name, min, max, TARN_FUNCTION_VOLATILE | TARN_FUNCTION_INFALLIBLE, resolve_seeded, usage, \
-                  summary, {__VA_ARGS__, .state_size = sizeof(stream), .prepare = open_stream})
+#define STREAMED(name, min, max, flags, usage, summary, ...) \
+    TARN_RESOLVED(name, min, max, TARN_FUNCTION_VOLATILE | (flags), resolve_seeded, usage, summary, \
+                  {__VA_ARGS__, .state_size = sizeof(stream), .prepare = open_stream})
 
 const tarn_function tarn_random_functions[] = {
-    STREAMED("rand", 0, 1, "rand([seed])", "A random number, at least 0 and below 1.", "any?", "double",
-             .kernels = {uniform_rows}),
+    STREAMED("rand", 0, 1, TARN_FUNCTION_INFALLIBLE, "rand([seed])",
+             "A random number, at least 0 and below 1.", "any?", "double", .kernels = {uniform_rows}),
     TARN_ALIAS("random", "rand"),
-    STREAMED("randn", 0, 1, "randn([seed])", "A random number from the standard normal distribution.", "any?",
-             "double", normal),
+    STREAMED("randn", 0, 1, TARN_FUNCTION_INFALLIBLE, "randn([seed])",
+             "A random number from the standard normal distribution.", "any?", "double", normal),
     TARN_REWRITTEN("uniform", 2, 3, resolve_uniform, "uniform(min, max[, seed])",
                    "A random number in the range, of the bounds' type."),
-    STREAMED("randstr", 1, 2, "randstr(length[, seed])", "Random letters and digits.", "int, any?", "string",
-             randstr),
-    STREAMED("uuid", 0, 1, "uuid([seed])", "A random UUID of version 4.", "any?", "string", uuid),
-    STREAMED("shuffle", 1, 2, "shuffle(array[, seed])", "The elements in a random order.", "array, any?",
-             "$1", .kernels = {shuffle}),
-    STREAMED("monotonically_increasing_id", 0, 0, "monotonically_increasing_id()",
+    STREAMED("randstr", 1, 2, 0, "randstr(length[, seed])", "Random letters and digits.", "int, any?",
+             "string", randstr),
+    STREAMED("uuid", 0, 1, TARN_FUNCTION_INFALLIBLE, "uuid([seed])", "A random UUID of version 4.", "any?",
+             "string", uuid),
+    STREAMED("shuffle", 1, 2, TARN_FUNCTION_INFALLIBLE, "shuffle(array[, seed])",
+             "The elements in a random order.", "array, any?", "$1", .kernels = {shuffle}),
+    STREAMED("monotonically_increasing_id", 0, 0, TARN_FUNCTION_INFALLIBLE, "monotonically_increasing_id()",
              "A number that no other row gets; it rises within each thread.", "", "bigint", increasing_id),
-    STREAMED("spark_partition_id", 0, 0, "spark_partition_id()",
+    STREAMED("spark_partition_id", 0, 0, TARN_FUNCTION_INFALLIBLE, "spark_partition_id()",
              "The number of the thread that computes the row.", "", "int", stream_number),
     {0},
 };
