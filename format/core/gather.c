@@ -2,7 +2,15 @@
 
 static ALWAYS_INLINE void gather(uint8_t *restrict out, const uint8_t *restrict in, size_t width,
                                  const uint32_t *restrict picks, size_t count) {
+    /* Two picks to a load, and fixed offsets: the loop is bound by its count of instructions. */
+    for (; count >= 8; count -= 8, picks += 8, out += 8 * width) {
 #pragma GCC unroll 4
+        for (size_t i = 0; i < 8; i += 2) {
+            uint64_t pair = tarn_load_u64(picks + i);
+            memcpy(out + i * width, in + (uint32_t)pair * width, width);
+            memcpy(out + (i + 1) * width, in + (pair >> 32) * width, width);
+        }
+    }
     for (size_t i = 0; i < count; i++) memcpy(out + i * width, in + picks[i] * width, width);
 }
 

@@ -6,13 +6,14 @@
 
 #include "core/cursor.h"
 
+#define LONGEST_INLINE_LITERAL 60
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
 enum { LITERAL, COPY_1, COPY_2, COPY_4 }; /* by the bytes of offset that follow the tag */
 
 #define MOVE_BYTES 16 /* a short element is moved with one load and one store */
-#define LONGEST_INLINE_LITERAL 60
 
 typedef struct {
     const uint8_t *in, *in_end;
@@ -104,7 +105,7 @@ static bool decode_runs(stream *s) {
 #define MOST_GROWTH 6                     /* bytes that short elements make of one */
 
 typedef struct {
-    uint8_t after_tag[BLOCK_ROOM]; /* where a literal's bytes start */
+
     uint8_t step[BLOCK_ROOM];      /* to the next tag; with NOT_SHORT unless one move does */
     uint8_t two_steps[BLOCK_ROOM]; /* the same for this element and the next */
     uint8_t length[BLOCK_ROOM];
@@ -131,14 +132,15 @@ AVX2 static ALWAYS_INLINE void decode_tags(const uint8_t *in, size_t i, block *b
     __m256i step = _mm256_add_epi8(_mm256_and_si256(length, is_literal), _mm256_add_epi8(kind, EACH(1)));
     /* A longer step than 16 would leave the two vectors that `join_steps` looks in. */
     __m256i is_long = _mm256_cmpgt_epi8(_mm256_max_epu8(length, step), EACH(MOVE_BYTES));
-    STORE(b->after_tag + i, next);
+
     STORE(b->step + i, _mm256_or_si256(step, _mm256_or_si256(is_long, overlaps)));
     STORE(b->length + i, length);
+    __builtin_prefetch(in + i + BLOCK_BYTES);
     next = _mm256_andnot_si256(is_literal, next);
     high = _mm256_andnot_si256(is_literal, high);
     __m256i first = _mm256_unpacklo_epi8(next, high), second = _mm256_unpackhi_epi8(next, high);
-    _mm256_storeu2_m128i((__m128i_u *)(b->offset + i + 16), (__m128i_u *)(b->offset + i), first);
-    _mm256_storeu2_m128i((__m128i_u *)(b->offset + i + 24), (__m128i_u *)(b->offset + i + 8), second);
+    STORE(b->offset + i, _mm256_permute2x128_si256(first, second, 0x20));
+    STORE(b->offset + i + 16, _mm256_permute2x128_si256(first, second, 0x31));
 }
 
 AVX2 static ALWAYS_INLINE void join_steps(size_t i, block *b) {
@@ -151,24 +153,24 @@ AVX2 static ALWAYS_INLINE void join_steps(size_t i, block *b) {
     STORE(b->two_steps + i, _mm256_adds_epu8(step, _mm256_or_si256(near, far)));
 }
 
-AVX2 static ALWAYS_INLINE uint8_t *move_element(const block *b, size_t at, uint8_t *out) {
+AVX2 static ALWAYS_INLINE uint8_t *move_element(const block *b, const uint8_t *in, size_t at, uint8_t *out) {
     size_t offset = b->offset[at];
     const uint8_t *from = out - offset;
     /* Compilers would branch here, and the kinds of elements cannot be predicted. */
-    __asm__("test %1, %1; cmovz %2, %0" : "+r"(from) : "r"(offset), "r"(b->after_tag + at) : "cc");
+    __asm__("test %1, %1; cmovz %2, %0" : "+r"(from) : "r"(offset), "r"(in + at + 1) : "cc");
     move(out, from);
     return out + b->length[at];
 }
 
 /* Stops at a pair that is not short, or whose offsets may reach before the output's start. */
-AVX2 static ALWAYS_INLINE size_t walk_block(const block *b, size_t at, size_t end, bool near_start,
-                                            stream *s) {
+AVX2 static ALWAYS_INLINE size_t walk_block(const block *b, const uint8_t *in, size_t at, size_t end,
+                                            bool near_start, stream *s) {
     uint8_t *out = s->out, *start = s->out_start;
     while (at < end) {
         size_t two_steps = b->two_steps[at], second = at + b->step[at];
         if (UNLIKELY(two_steps >= NOT_SHORT)) break;
         if (near_start && UNLIKELY(MAX(b->offset[at], b->offset[second]) > out - start)) break;
-        out = move_element(b, second, move_element(b, at, out));
+        out = move_element(b, in, second, move_element(b, in, at, out));
         at += two_steps;
     }
     s->out = out;
@@ -190,8 +192,8 @@ AVX2 static bool decode_avx2(stream *s) {
         for (ptrdiff_t i = 0; i < size; i += 32) join_steps((size_t)i, &b);
         for (ptrdiff_t at = 0; at < end; at = s->in - in, end = MIN(end, at + safe_input(s))) {
             bool near_start = s->out - s->out_start < UINT16_MAX;
-            s->in = in + (near_start ? walk_block(&b, (size_t)at, (size_t)end, true, s)
-                                     : walk_block(&b, (size_t)at, (size_t)end, false, s));
+            s->in = in + (near_start ? walk_block(&b, in, (size_t)at, (size_t)end, true, s)
+                                     : walk_block(&b, in, (size_t)at, (size_t)end, false, s));
             if (s->in < in + end && !decode_element(s)) return false;
         }
     }
@@ -211,4 +213,17 @@ bool tarn_snappy_decompress(const uint8_t *in, size_t size, uint8_t *out, size_t
     if (isa == TARN_ISA_AVX2) return decode_avx2(&(stream){elements.at, in + size, out, out, out + out_size});
 #endif
     return snappy_uncompress((const char *)in, size, (char *)out, &out_size) == SNAPPY_OK;
+}
+
+const uint8_t *tarn_snappy_stored_bytes(const uint8_t *in, size_t size, size_t out_size) {
+    tarn_cursor elements = {in, size};
+    tarn_error ignored;
+    uint64_t stated;
+    if (tarn_cursor_varint(&elements, &stated, &ignored) || stated != out_size || elements.left <= out_size)
+        return NULL;
+    size_t extra = elements.left - out_size - 1; /* the bytes of a long literal's length */
+    if (extra < 1 || extra > 3 || *elements.at != (LONGEST_INLINE_LITERAL - 1 + extra) << 2) return NULL;
+    return (tarn_load_u32(elements.at + 1) & ((UINT32_C(1) << 8 * extra) - 1)) + 1 == out_size
+               ? elements.at + 1 + extra
+               : NULL;
 }

@@ -8,3 +8,7 @@
  * of `in`, and write as many past the end of `out`. */
 MUST_USE bool tarn_snappy_decompress(const uint8_t *in, size_t size, uint8_t *out, size_t out_size,
                                      tarn_isa isa);
+
+/* What does not compress, as packed numbers do not, is stored as one long literal: its place in `in`, or
+ * NULL. */
+const uint8_t *tarn_snappy_stored_bytes(const uint8_t *in, size_t size, size_t out_size);

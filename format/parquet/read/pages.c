@@ -1,6 +1,7 @@
 #include "parquet/read/pages.h"
 
 #include "parquet/seal.h"
+#include "parquet/snappy.h"
 
 #define USUAL_HEADER_BYTES 256
 #define FULL_DICTIONARY_BYTES 1000000
@@ -143,6 +144,23 @@ static bool is_plausible_size(tarn_codec codec, size_t stored, size_t plain) {
     return plain <= stored * (codec == TARN_CODEC_SNAPPY ? 32 : codec == TARN_CODEC_ZSTD ? 65536 : 2048);
 }
 
+static tarn_status decompress(tarn_page_stream *pages, size_t size, tarn_buffer *plain, tarn_cursor *body,
+                              tarn_error *err) {
+    tarn_codec codec = pages->chunk.codec;
+    if (!is_plausible_size(codec, body->left, size))
+        return tarn_fail_corrupt(err, "%zu compressed bytes cannot hold %zu", body->left, size);
+    const uint8_t *bytes =
+        codec == TARN_CODEC_SNAPPY ? tarn_snappy_stored_bytes(body->at, body->left, size) : NULL;
+    if (!bytes) {
+        TRY(tarn_buffer_reserve(plain, size, err));
+        if (size)
+            TRY(tarn_decompress(&pages->source->codecs, codec, body->at, body->left, plain->data, size, err));
+        bytes = plain->data;
+    }
+    *body = (tarn_cursor){bytes, size};
+    return TARN_OK;
+}
+
 tarn_status tarn_pages_load(tarn_page_stream *pages, const tarn_page_header *header, tarn_buffer *plain,
                             tarn_cursor *levels, tarn_cursor *body, tarn_error *err) {
     TRY(fetch(pages, (size_t)header->header_bytes + header->stored_bytes, pages->source->read_ahead, err));
@@ -154,17 +172,8 @@ tarn_status tarn_pages_load(tarn_page_stream *pages, const tarn_page_header *hea
         return tarn_fail_corrupt(err, "the levels are larger than the page");
     *levels = (tarn_cursor){stored, level_bytes};
     *body = (tarn_cursor){stored + level_bytes, header->stored_bytes - level_bytes};
-    tarn_codec codec = pages->chunk.codec;
-    if (codec != TARN_CODEC_NONE && header->is_compressed && body->left) {
-        size_t size = header->plain_bytes - level_bytes;
-        if (!is_plausible_size(codec, body->left, size))
-            return tarn_fail_corrupt(err, "%zu compressed bytes cannot hold %zu", body->left, size);
-        plain->size = 0;
-        TRY(tarn_buffer_reserve(plain, size, err));
-        if (size)
-            TRY(tarn_decompress(&pages->source->codecs, codec, body->at, body->left, plain->data, size, err));
-        *body = (tarn_cursor){plain->data, size};
-    }
+    if (pages->chunk.codec != TARN_CODEC_NONE && header->is_compressed && body->left)
+        TRY(decompress(pages, header->plain_bytes - level_bytes, plain, body, err));
     pages->source->counters.pages_read += tarn_page_holds_data(header);
     move_past(pages, header);
     return TARN_OK;

@@ -71,11 +71,39 @@ tarn_status tarn_values_start(tarn_value_decoder *decoder, const tarn_parquet_le
     return TARN_OK;
 }
 
+/* Where nearly all are wanted, eight picks mostly lie within two vectors. Returns how many it took. */
+AVX2 static size_t take_close_numbers(const uint32_t *numbers, tarn_selection s, uint32_t *out) {
+    size_t i = 0;
+#ifdef __x86_64__
+    for (; i + 8 <= s.count && s.picks[i + 7] - s.picks[i] < 16; i += 8) {
+        const __m256i_u *from = (const __m256i_u *)(numbers + (s.picks[i] - s.base));
+        __m256i places = _mm256_sub_epi32(_mm256_loadu_si256((const __m256i_u *)(s.picks + i)),
+                                          _mm256_set1_epi32((int)s.picks[i]));
+        __m256i low = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(from), places);
+        __m256i high = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(from + 1), places);
+        _mm256_storeu_si256((__m256i_u *)(out + i),
+                            _mm256_blendv_epi8(low, high, _mm256_cmpgt_epi32(places, _mm256_set1_epi32(7))));
+    }
+#endif
+    return i;
+}
+
+static void take_numbers(const uint32_t *numbers, tarn_selection s, tarn_isa isa, uint32_t *out) {
+    bool is_close = isa == TARN_ISA_AVX2 && s.count * 8 > s.span * 7;
+    while (s.count) {
+        size_t done = is_close ? take_close_numbers(numbers, s, out) : 0,
+               rest = is_close ? MIN(s.count - done, 8) : s.count;
+        gather_selected(out + done, numbers, sizeof *out,
+                        (tarn_selection){.count = rest, .picks = s.picks + done, .base = s.base});
+        s.picks += done + rest, s.count -= done + rest, out += done + rest;
+    }
+}
+
 static bool read_numbers(tarn_rle *runs, tarn_selection s, uint32_t *out, uint32_t *spare) {
     if (s.count == s.span) return tarn_rle_read(runs, s.span, out);
     if (s.count * DENSE_ONE_IN < s.span) return tarn_rle_pick(runs, s.span, s.picks, s.base, s.count, out);
     if (!tarn_rle_read(runs, s.span, spare)) return false;
-    gather_selected(out, spare, sizeof *spare, s);
+    take_numbers(spare, s, runs->isa, out);
     return true;
 }
 

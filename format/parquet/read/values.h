@@ -18,7 +18,7 @@ typedef struct {
     tarn_isa isa;
     tarn_arena arena; /* text that no page holds; reset for each window */
     union {
-        uint32_t numbers[2][TARN_BATCH_ROWS + TARN_UNPACK_GROUP];
+        uint32_t numbers[2][TARN_BATCH_ROWS + 2 * TARN_UNPACK_GROUP];
         uint64_t wide[TARN_BATCH_ROWS];
     };
 } tarn_decode_scratch;
