@@ -40,10 +40,11 @@ static inline tarn_string tarn_string_of(const void *text, size_t length) {
 /* The same without branches, where 12 bytes may be read at `text` whatever its length (see TARN_PADDING). */
 static inline tarn_string tarn_string_of_padded(const void *text, size_t length) {
     static const uint8_t ones_then_zeros[24] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
-    const uint8_t *mask = ones_then_zeros + TARN_INLINE_BYTES - MIN(length, TARN_INLINE_BYTES);
+    uint64_t is_long = (uint64_t)((int64_t)(TARN_INLINE_BYTES - length) >> 63);
+    const uint8_t *mask = ones_then_zeros + ((TARN_INLINE_BYTES - length) & ~is_long);
     uint64_t head = tarn_load_u32(text) & tarn_load_u32(mask);
     uint64_t tail = tarn_load_u64((const char *)text + 4) & tarn_load_u64(mask + 4);
-    return (tarn_string){.words = {length | head << 32, length > TARN_INLINE_BYTES ? (uintptr_t)text : tail}};
+    return (tarn_string){.words = {length | head << 32, tail ^ ((tail ^ (uintptr_t)text) & is_long)}};
 }
 
 /* Copies the text and returns its end; 12 bytes may be written whatever its length. Most strings are short,

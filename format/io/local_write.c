@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,8 +12,9 @@
 
 /* Outputs beyond this many give up their descriptor between writes, so any number may be open. */
 #define MOST_HELD_DESCRIPTORS 64
-/* Writeback starts every so many bytes, which leaves the final sync little to wait for. */
-#define WRITEBACK_BYTES ((uint64_t)4 << 20)
+/* A growing file is synced in the background every so many bytes, which leaves `finish` little to wait for.
+ */
+#define EARLY_SYNC_BYTES ((uint64_t)4 << 20)
 #define CREATE_ATTEMPTS 8
 
 typedef struct {
@@ -24,7 +26,11 @@ typedef struct {
     tarn_local_store *local;
     int descriptor;
     bool holds_descriptor, is_device, finished;
-    uint64_t written_back;
+    uint64_t early_sync_size; /* when the last one began */
+    pthread_t syncer;
+    bool has_syncer;
+    atomic_bool is_syncing;
+    int sync_error;           /* the kernel reports a failed write to one sync only */
     const char *written_path; /* where the bytes go */
     const char *final_path;   /* where `finish` moves them; NULL if they stay */
     char paths[];
@@ -121,23 +127,46 @@ static tarn_status close_descriptor(local_output *o, tarn_error *err) {
                                                : TARN_OK;
 }
 
+static void *sync_early(void *output) {
+    local_output *o = output;
+    if (fdatasync(o->descriptor)) o->sync_error = errno;
+    o->is_syncing = false;
+    return NULL;
+}
+
+static void end_early_sync(local_output *o) {
+    if (o->has_syncer) pthread_join(o->syncer, NULL);
+    o->has_syncer = false;
+}
+
+/* The thread only waits for the disk, and takes none of the program's signals. It can be done without. */
+static void start_early_sync(local_output *o) {
+    end_early_sync(o);
+    o->early_sync_size = o->output.size;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    o->is_syncing = true;
+    o->has_syncer = pthread_create(&o->syncer, NULL, sync_early, o) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static tarn_status output_write(tarn_output *output, const void *bytes, size_t size, tarn_error *err) {
     local_output *o = (local_output *)output;
     TRY(ensure_open(o, err));
     TRY(write_all(o->descriptor, bytes, size, output->path, err));
     output->size += size;
-    if (output->size - o->written_back >= WRITEBACK_BYTES && !o->is_device) {
-        uint64_t end = output->size / WRITEBACK_BYTES * WRITEBACK_BYTES;
-        sync_file_range(o->descriptor, (off_t)o->written_back, (off_t)(end - o->written_back),
-                        SYNC_FILE_RANGE_WRITE);
-        o->written_back = end;
-    }
+    if (output->size - o->early_sync_size >= EARLY_SYNC_BYTES && o->holds_descriptor && !o->is_device &&
+        !o->is_syncing)
+        start_early_sync(o);
     return o->holds_descriptor || o->is_device ? TARN_OK : close_descriptor(o, err);
 }
 
 static tarn_status output_finish(tarn_output *output, tarn_error *err) {
     local_output *o = (local_output *)output;
     TRY(ensure_open(o, err));
+    end_early_sync(o);
+    if (o->sync_error) return tarn_fail_errno(err, o->sync_error, "sync", output->path);
     if (!o->is_device && fsync(o->descriptor)) return tarn_fail_errno(err, errno, "sync", output->path);
     TRY(close_descriptor(o, err));
     if (o->final_path && rename(o->written_path, o->final_path))
@@ -148,6 +177,7 @@ static tarn_status output_finish(tarn_output *output, tarn_error *err) {
 
 static void output_close(tarn_output *output) {
     local_output *o = (local_output *)output;
+    end_early_sync(o);
     tarn_descriptor_closep(&o->descriptor);
     if (!o->finished && !o->is_device) unlink(o->written_path);
     o->local->open_outputs--;

@@ -5,7 +5,7 @@
 #include "parquet/write/writer.h"
 
 /* Rows are converted this many at a time, so that they stay in the cache. */
-#define TARN_WRITE_SLICE_ROWS 8192
+#define TARN_WRITE_SLICE_ROWS 4096
 
 struct tarn_writer {
     tarn_own_env own;

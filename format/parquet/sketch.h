@@ -17,8 +17,9 @@ static inline uint64_t tarn_sketch_hash_number(uint64_t bits) {
 }
 
 static inline void tarn_sketch_add(tarn_sketch *sketch, uint64_t hash) {
-    uint8_t rank = (uint8_t)(__builtin_clzll(hash << 8 | 0x80) + 1);
-    if (UNLIKELY(rank > sketch->ranks[hash >> 56])) sketch->ranks[hash >> 56] = rank;
+    uint8_t *rank = &sketch->ranks[hash >> 56];
+    uint64_t rest = hash << 8 | 0x80;
+    if (UNLIKELY(rest <= UINT64_MAX >> *rank)) *rank = (uint8_t)(__builtin_clzll(rest) + 1);
 }
 
 void tarn_sketch_merge(tarn_sketch *sketch, const tarn_sketch *other);

@@ -48,25 +48,33 @@ static ALWAYS_INLINE int64_t flip_negative(int64_t bits, int64_t magnitude) {
     return bits < 0 ? bits ^ magnitude : bits;
 }
 
-/* `magnitude` masks all of a float's bits but the sign, and `infinity` is the bits of that; both are 0 for
- * integers. Returns the number of NaNs. */
+/* Most integers lie within 2^31 of the first, and then the search needs only the quick 32-bit comparisons. */
+static ALWAYS_INLINE bool find_narrow_range(const int64_t *values, size_t count, integer_range *out) {
+    uint64_t base = (uint64_t)values[0] - ((uint64_t)1 << 31), beyond = 0;
+    uint32_t min = UINT32_MAX, max = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t offset = (uint64_t)values[i] - base;
+        beyond |= offset;
+        min = MIN(min, (uint32_t)offset);
+        max = MAX(max, (uint32_t)offset);
+    }
+    *out = (integer_range){(int64_t)(base + min), (int64_t)(base + max)};
+    return beyond <= UINT32_MAX && out->min <= out->max;
+}
+
+/* `magnitude` masks all of a float's bits but the sign, and `infinity` is the bits of that; the first is 0
+ * for integers. Returns the number of NaNs. */
 static ALWAYS_INLINE size_t find_range(const int64_t *values, size_t count, int64_t magnitude,
                                        int64_t infinity, integer_range *out) {
+    if (!magnitude && find_narrow_range(values, count, out)) return 0;
     int64_t min = INT64_MAX, max = INT64_MIN;
     size_t nans = 0;
-    if (!magnitude) {
-        for (size_t i = 0; i < count; i++) {
-            min = MIN(min, values[i]);
-            max = MAX(max, values[i]);
-        }
-    } else {
-        for (size_t i = 0; i < count; i++) {
-            int64_t is_nan = -(int64_t)((values[i] & magnitude) > infinity);
-            int64_t key = flip_negative(values[i], magnitude) & ~is_nan;
-            min = MIN(min, key | (is_nan & INT64_MAX));
-            max = MAX(max, key | (is_nan & INT64_MIN));
-            nans -= (size_t)is_nan;
-        }
+    for (size_t i = 0; i < count; i++) {
+        int64_t is_nan = -(int64_t)((values[i] & magnitude) > infinity);
+        int64_t key = flip_negative(values[i], magnitude) & ~is_nan;
+        min = MIN(min, key | (is_nan & INT64_MAX));
+        max = MAX(max, key | (is_nan & INT64_MIN));
+        nans -= (size_t)is_nan;
     }
     *out = (integer_range){flip_negative(min, magnitude), flip_negative(max, magnitude)};
     return nans;

@@ -1,7 +1,9 @@
 /* Pages of strings, binaries and wide decimals. They go into the dictionary as they arrive, until a sample
  * shows that it does not pay; from then on their bytes are staged end to end. */
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "parquet/bloom.h"
-#include "parquet/seal.h"
 #include "parquet/write/chunk.h"
 #include "parquet/write/encode.h"
 #include "parquet/write/statistics.h"
@@ -156,7 +158,7 @@ tarn_status tarn_strings_stage(tarn_chunk_encoder *chunk, tarn_write_lane *lane,
 
 static ALWAYS_INLINE tarn_status observe(tarn_chunk_encoder *chunk, const void *bytes, size_t length,
                                          tarn_error *err) {
-    tarn_sketch_add(&chunk->encoded.sketch, tarn_seal_hash(bytes, length));
+    tarn_sketch_add(&chunk->encoded.sketch, XXH3_64bits(bytes, length));
     if (!chunk->leaf->bloom) return TARN_OK;
     uint64_t hash = tarn_bloom_hash(bytes, length);
     return tarn_buffer_append(&chunk->bloom_hashes, &hash, sizeof hash, err);
