@@ -162,7 +162,9 @@ class Bench:
     def summarize(self) -> None:
         for peer, ratios in self.ratios.items():
             mean = statistics.geometric_mean(ratios)
-            print(f"beside {peer}, over {len(ratios)} cases: geometric mean {mean:.2f}, worst {min(ratios):.2f}")
+            print(
+                f"beside {peer}, over {len(ratios)} cases: geometric mean {mean:.2f}, worst {min(ratios):.2f}"
+            )
         if self.failures:
             print(f"{self.failures} cases failed and are not counted")
 

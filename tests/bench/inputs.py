@@ -43,10 +43,16 @@ def tpc_files(bench: Bench, suite: str, kind: str) -> dict[str, Path]:
 
 
 def _fetch_queries(folder: Path) -> None:
-    subprocess.run(["mvn", "-q", "-B", MAVEN_COPY, f"-Dartifact={QUERY_JAR}", "-DoutputDirectory=."], cwd=folder, check=True)
+    subprocess.run(
+        ["mvn", "-q", "-B", MAVEN_COPY, f"-Dartifact={QUERY_JAR}", "-DoutputDirectory=."],
+        cwd=folder,
+        check=True,
+    )
     jar = next(folder.glob("*.jar"))
     with zipfile.ZipFile(jar) as archive:
-        archive.extractall(folder, [name for name in archive.namelist() if name.startswith(("tpch/", "tpcds/"))])
+        archive.extractall(
+            folder, [name for name in archive.namelist() if name.startswith(("tpch/", "tpcds/"))]
+        )
     jar.unlink()
 
 
@@ -76,7 +82,10 @@ def json_rows(process: Process) -> Rows:
     def values(pairs: list[tuple[str, object]]) -> list[object]:
         return [value for _, value in pairs]
 
-    return [json.loads(line, parse_float=Decimal, object_pairs_hook=values) for line in process.output.splitlines()]
+    return [
+        json.loads(line, parse_float=Decimal, object_pairs_hook=values)
+        for line in process.output.splitlines()
+    ]
 
 
 def digest(bench: Bench, source: str) -> Rows:
@@ -84,5 +93,8 @@ def digest(bench: Bench, source: str) -> Rows:
     with connect_duckdb(bench) as connection:
         columns = connection.execute(f"DESCRIBE SELECT * FROM {source}").fetchall()
         # Readers of CSV differ in whether they take 1.50 for a decimal or a double, and in integer widths.
-        values = [f'"{name}"::{"VARCHAR" if kind in ("VARCHAR", "DATE") else "DOUBLE"}' for name, kind, *_ in columns]
+        values = [
+            f'"{name}"::{"VARCHAR" if kind in ("VARCHAR", "DATE") else "DOUBLE"}'
+            for name, kind, *_ in columns
+        ]
         return connection.execute(f"SELECT count(*), sum(hash({', '.join(values)})) FROM {source}").fetchall()

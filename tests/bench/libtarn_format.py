@@ -76,7 +76,11 @@ class Library:
             raise TarnError(f"[{error.error_class.decode()}] {error.message.decode(errors='replace')}")
 
     def read(
-        self, path: Path, columns: Sequence[str] | None = None, filters: Sequence[Filter] = (), **resources: int
+        self,
+        path: Path,
+        columns: Sequence[str] | None = None,
+        filters: Sequence[Filter] = (),
+        **resources: int,
     ) -> pyarrow.Table:
         tests = [
             _Filter(column.encode(), FILTER_TESTS.index(test), None if value is None else value.encode())
@@ -108,7 +112,13 @@ class Library:
         schema, stream = table.schema.__arrow_c_schema__(), table.__arrow_c_stream__()
         writer = c_void_p()
         target = byref(_Target(bytes(path)))
-        self._call("tarn_writer_open_arrow", target, _capsule_pointer(schema, b"arrow_schema"), byref(options), byref(writer))
+        self._call(
+            "tarn_writer_open_arrow",
+            target,
+            _capsule_pointer(schema, b"arrow_schema"),
+            byref(options),
+            byref(writer),
+        )
         try:
             self._call("tarn_writer_write_stream", writer, _capsule_pointer(stream, b"arrow_array_stream"))
             self._call("tarn_writer_finish", writer)

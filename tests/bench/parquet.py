@@ -49,7 +49,9 @@ def _write(bench: Bench, library: Library, source: Path, codec: Literal["snappy"
             prepare=lambda: files["Polars"].unlink(missing_ok=True),
         ),
     )
-    connect_duckdb(bench).execute(f"COPY (FROM {quoted(source)}) TO {quoted(files['DuckDB'])} (COMPRESSION {codec})")
+    connect_duckdb(bench).execute(
+        f"COPY (FROM {quoted(source)}) TO {quoted(files['DuckDB'])} (COMPRESSION {codec})"
+    )
     sizes = [f"{name} {path.stat().st_size / 2**20:.1f} MB" for name, path in files.items() if path.exists()]
     print(f"{'  file size':30}{', '.join(sizes)}")
 

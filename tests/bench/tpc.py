@@ -39,7 +39,9 @@ def _run_duckdb(connection: duckdb.DuckDBPyConnection, text: str) -> Rows:
 def _run(bench: Bench, suite: str) -> None:
     files = tpc_files(bench, suite, "parquet")
     files.pop("dbgen_version", None)
-    connection = _import_tables(bench, suite, bench.tables, files) if bench.tables else _view_files(bench, files)
+    connection = (
+        _import_tables(bench, suite, bench.tables, files) if bench.tables else _view_files(bench, files)
+    )
     for name, text in tpc_queries(bench, suite).items():
         if bench.wants(name):
             bench.compare(

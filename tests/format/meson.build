@@ -7,4 +7,6 @@ test_sources = files(
   'value_text_test.c',
   'csv_test.c',
   'text_input_test.c',
+  'library_test.c',
+  'writer_test.c',
 )

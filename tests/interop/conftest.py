@@ -5,7 +5,6 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-
 from bench.libtarn_format import Library
 
 BUILD = Path(os.environ.get("TARN_BUILD", Path(__file__).parents[2] / "build")).resolve()
@@ -21,7 +20,9 @@ class Tarn:
 
     def attempt(self, *arguments, stdin=""):
         command = [self.program, *map(str, arguments), "--warehouse", self.warehouse]
-        return subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True, text=True, timeout=120)
+        return subprocess.run(
+            command, cwd=self.folder, input=stdin, capture_output=True, text=True, timeout=120
+        )
 
     def run(self, *arguments, stdin=""):
         done = self.attempt(*arguments, stdin=stdin)

@@ -26,7 +26,9 @@ def random_type(rng, flat_types, depth=0):
     if kind < 0.2:
         return pa.map_(rng.choice([pa.string(), pa.int32()]), random_type(rng, flat_types, depth + 1))
     if kind < 0.3:
-        return pa.struct([(f"f{i}", random_type(rng, flat_types, depth + 1)) for i in range(rng.randint(1, 3))])
+        return pa.struct(
+            [(f"f{i}", random_type(rng, flat_types, depth + 1)) for i in range(rng.randint(1, 3))]
+        )
     return rng.choice(flat_types)
 
 
@@ -36,8 +38,14 @@ def _limits(type_):
     if pa.types.is_date(type_):
         return YEAR_1, YEAR_9999
     if pa.types.is_timestamp(type_):
-        return (-(2**62), 2**62) if type_.unit == "ns" else (YEAR_1 * MICROS_PER_DAY, YEAR_9999 * MICROS_PER_DAY)
-    return (0, 1) if pa.types.is_boolean(type_) else (-(2 ** (type_.bit_width - 1)), 2 ** (type_.bit_width - 1) - 1)
+        return (
+            (-(2**62), 2**62) if type_.unit == "ns" else (YEAR_1 * MICROS_PER_DAY, YEAR_9999 * MICROS_PER_DAY)
+        )
+    return (
+        (0, 1)
+        if pa.types.is_boolean(type_)
+        else (-(2 ** (type_.bit_width - 1)), 2 ** (type_.bit_width - 1) - 1)
+    )
 
 
 def _value_maker(rng, type_):
@@ -101,7 +109,9 @@ def random_table(seed, flat_types=FILE_TYPES):
     """Its first column, `id`, numbers the rows."""
     rng = random.Random(seed)
     rows = rng.choice([1, 9, 300, 5000, 5000, 20000])
-    columns = {f"c{i}": random_array(rng, random_type(rng, flat_types), rows) for i in range(rng.randint(2, 6))}
+    columns = {
+        f"c{i}": random_array(rng, random_type(rng, flat_types), rows) for i in range(rng.randint(2, 6))
+    }
     return pa.table({"id": pa.array(range(rows), pa.int64()), **columns})
 
 
@@ -121,7 +131,9 @@ def plain_values(array):
         return [row if is_valid else None for is_valid, row in zip(valid, fields, strict=True)]
     if pa.types.is_nested(array.type):
         items = iter(plain_values(array.flatten()))
-        return [None if n is None else [next(items) for _ in range(n)] for n in array.value_lengths().to_pylist()]
+        return [
+            None if n is None else [next(items) for _ in range(n)] for n in array.value_lengths().to_pylist()
+        ]
     if pa.types.is_temporal(array.type):
         array = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
     return list(map(repr, array.to_pylist())) if pa.types.is_floating(array.type) else array.to_pylist()

@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from random_tables import SPARK_TYPES, assert_same_values, random_table
-
 from bench.libtarn_format import TarnError
+from random_tables import SPARK_TYPES, assert_same_values, random_table
 
 CODECS = ["snappy", "zstd", "gzip", "brotli", "lz4", "none"]
 
@@ -45,7 +44,9 @@ def test_peers_read_tarns_files(library, tmp_path, seed):
 
 WRITERS = {
     "pyarrow": lambda table, path: pq.write_table(table, path, row_group_size=3000, write_page_index=True),
-    "pyarrow v2": lambda table, path: pq.write_table(table, path, data_page_version="2.0", use_dictionary=False),
+    "pyarrow v2": lambda table, path: pq.write_table(
+        table, path, data_page_version="2.0", use_dictionary=False
+    ),
     "DuckDB": lambda table, path: duckdb.from_arrow(table).write_parquet(str(path)),
     "Polars": lambda table, path: polars.DataFrame(table).write_parquet(path),
 }
@@ -82,7 +83,9 @@ def test_statistics_bound_the_values(library, tmp_path, seed):
 
 def test_duckdb_finds_every_key_in_the_bloom_filters(library, tmp_path):
     keys = range(0, 4000, 2)
-    table = pa.table({"small": pa.array(keys, pa.int16()), "big": keys, "text": [f"key {key}" for key in keys]})
+    table = pa.table(
+        {"small": pa.array(keys, pa.int16()), "big": keys, "text": [f"key {key}" for key in keys]}
+    )
     path = tmp_path / "bloom.parquet"
     library.write(table, path, bloom_columns=table.column_names)
 
@@ -100,7 +103,10 @@ def test_filters_give_exactly_the_matching_rows(library, tmp_path):
     rng, rows = random.Random(1), 30000
     days = [datetime.date(2026, 1, 1) + datetime.timedelta(row // 100) for row in range(rows)]
     cents = [rng.choice([None, Decimal(rng.randint(0, 5000)) / 100]) for _ in range(rows)]
-    places = [rng.choice([None, {"city": rng.choice([None, "Oslo", "Osaka", "Lima"]), "zip": 1}]) for _ in range(rows)]
+    places = [
+        rng.choice([None, {"city": rng.choice([None, "Oslo", "Osaka", "Lima"]), "zip": 1}])
+        for _ in range(rows)
+    ]
     table = pa.table({"day": days, "price": pa.array(cents, pa.decimal128(9, 2)), "place": places})
     path = tmp_path / "sales.parquet"
     library.write(table, path, row_group_rows=7000, page_rows=1000)
@@ -135,7 +141,10 @@ LAYOUTS = [
     (pa.array([0, None, -86400000], pa.date64()), pa.date32()),
     (pa.array([[1, 2], None, [3, None]], pa.list_(pa.int32(), 2)), pa.list_(pa.int32())),
     (pa.array([[1], None, []], pa.large_list(pa.int32())), pa.list_(pa.int32())),
-    (pa.ListViewArray.from_arrays([2, 0, 0], [1, 3, 0], pa.array([1, 2, 3], pa.int32())), pa.list_(pa.int32())),
+    (
+        pa.ListViewArray.from_arrays([2, 0, 0], [1, 3, 0], pa.array([1, 2, 3], pa.int32())),
+        pa.list_(pa.int32()),
+    ),
     (pa.nulls(3), pa.null()),
 ]
 

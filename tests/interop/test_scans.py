@@ -61,7 +61,9 @@ def test_filtered_rows_come_whole_from_any_encoding(tarn, tmp_path, seed):
 
 def random_condition(rng, depth):
     if depth and rng.random() < 0.7:
-        joined = rng.choice([" AND ", " AND ", " OR "]).join(random_condition(rng, depth - 1) for _ in range(2))
+        joined = rng.choice([" AND ", " AND ", " OR "]).join(
+            random_condition(rng, depth - 1) for _ in range(2)
+        )
         return f"{'NOT ' * (rng.random() < 0.2)}({joined})"
     sign, n = rng.choice(["=", "<>", "<", "<=", ">", ">="]), rng.randint(-35, 35)
     return rng.choice(
@@ -88,7 +90,9 @@ def test_random_conditions_select_what_duckdb_selects(tarn, tmp_path, layout):
     rng, rows = random.Random(5), 12000
 
     def drifting(make):
-        return [None if rng.random() < 0.1 else make(row // 200 - 30 + rng.randint(0, 2)) for row in range(rows)]
+        return [
+            None if rng.random() < 0.1 else make(row // 200 - 30 + rng.randint(0, 2)) for row in range(rows)
+        ]
 
     table = pa.table(
         {
@@ -119,7 +123,9 @@ def test_random_conditions_select_what_duckdb_selects(tarn, tmp_path, layout):
 
 def test_a_condition_that_can_fail_stays_behind_its_guard(tarn, tmp_path):
     write(tmp_path / "n.parquet", n=[row % 100 for row in range(200000)], m=[1] * 200000)
-    assert tarn.sql("SELECT count(*) AS c FROM 'n.parquet' WHERE n + m <> 1 AND 100 / n > 60") == [{"c": 2000}]
+    assert tarn.sql("SELECT count(*) AS c FROM 'n.parquet' WHERE n + m <> 1 AND 100 / n > 60") == [
+        {"c": 2000}
+    ]
 
 
 def test_threads_share_one_long_row_group_and_keep_its_order(tarn, tmp_path):
@@ -158,9 +164,16 @@ def test_a_pruned_partition_is_never_opened(tarn, tmp_path):
 
 
 def test_globs_and_hidden_files(tarn, tmp_path):
-    for number, name in enumerate(["a/1.parquet", "b/2.parquet", "c/3.parquet", "a/_4.parquet", "_d/5.parquet"]):
+    for number, name in enumerate(
+        ["a/1.parquet", "b/2.parquet", "c/3.parquet", "a/_4.parquet", "_d/5.parquet"]
+    ):
         write(tmp_path / "t" / name, x=[number + 1])
-    for pattern, expected in [("t", [1, 2, 3]), ("t/*/[23].parquet", [2, 3]), ("t/{c,a,a}", [1, 3]), ("t/_d", [5])]:
+    for pattern, expected in [
+        ("t", [1, 2, 3]),
+        ("t/*/[23].parquet", [2, 3]),
+        ("t/{c,a,a}", [1, 3]),
+        ("t/_d", [5]),
+    ]:
         assert [row["x"] for row in tarn.sql(f"SELECT x FROM parquet.`{pattern}`")] == expected
     assert "[PATH_NOT_FOUND]" in failure(tarn, "SELECT * FROM parquet.`t/*/9*`")
 
@@ -180,5 +193,7 @@ def test_files_that_disagree(tarn, tmp_path):
 @pytest.mark.parametrize(("version", "day"), [("2.4.8", "1000-01-01"), ("3.5.0", "1000-01-06")])
 def test_old_spark_counted_days_by_the_julian_calendar(tarn, tmp_path, version, day):
     days = pa.table({"day": [datetime.date(1000, 1, 6), datetime.date(2026, 1, 31)]})
-    pq.write_table(days.replace_schema_metadata({"org.apache.spark.version": version}), tmp_path / "old.parquet")
+    pq.write_table(
+        days.replace_schema_metadata({"org.apache.spark.version": version}), tmp_path / "old.parquet"
+    )
     assert tarn.sql(f"SELECT day FROM 'old.parquet' WHERE day <= DATE '{day}'") == [{"day": day}]

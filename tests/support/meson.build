@@ -1,5 +1,6 @@
 support_sources = files(
   'fixture.c',
+  'random_data.c',
 )
 support_dep = declare_dependency(include_directories: include_directories('..'),
   link_with: static_library('support', support_sources, include_directories: include_directories('..'),
