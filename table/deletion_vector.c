@@ -57,11 +57,12 @@ static const roaring_bitmap_t *part_of(const tarn_deletion_vector *vector, uint6
 }
 
 tarn_status tarn_deletion_vector_add(tarn_deletion_vector *vector, const int64_t *rows, size_t count,
-                                     tarn_error *err) {
+                                     size_t *repeat, tarn_error *err) {
+    *repeat = count;
     for (size_t i = 0; i < count; i++) {
         uint64_t row = (uint64_t)rows[i];
         if (!part_of(vector, row)) TRY(make_part(vector, row / HALF, err));
-        roaring_bitmap_add(vector->parts[row / HALF], (uint32_t)row);
+        if (!roaring_bitmap_add_checked(vector->parts[row / HALF], (uint32_t)row)) *repeat = i;
     }
     return charge(vector, err);
 }

@@ -26,7 +26,15 @@ uint64_t tarn_deletion_vector_cardinality(const tarn_deletion_vector *vector);
 /* Building one. */
 MUST_USE tarn_status tarn_deletion_vector_new(tarn_budget *budget, tarn_deletion_vector **out,
                                               tarn_error *err);
+
+/* `*repeat` is the place of a row that the vector already had, or `count`. */
 MUST_USE tarn_status tarn_deletion_vector_add(tarn_deletion_vector *vector, const int64_t *rows, size_t count,
-                                              tarn_error *err);
+                                              size_t *repeat, tarn_error *err);
+
+/* Of the first `rows` rows, deletes just those that were not deleted. */
+MUST_USE tarn_status tarn_deletion_vector_invert(tarn_deletion_vector *vector, uint64_t rows,
+                                                 tarn_error *err);
+
+/* `other` may be NULL. */
 MUST_USE tarn_status tarn_deletion_vector_merge(tarn_deletion_vector *vector,
                                                 const tarn_deletion_vector *other, tarn_error *err);

@@ -1,5 +1,6 @@
 table_libraries = [text_dep, cc.find_library('roaring')]
 table_sources = files(
+  'changes.c',
   'commit/commit.c',
   'commit/conflict.c',
   'commit/lease.c',
@@ -19,6 +20,10 @@ table_sources = files(
   'log/log_file.c',
   'log/partition.c',
   'log/replay.c',
+  'maintain/compaction.c',
+  'maintain/convert.c',
+  'maintain/restore.c',
+  'maintain/vacuum.c',
   'metadata.c',
   'metadata_prepare.c',
   'properties.c',
@@ -28,6 +33,7 @@ table_sources = files(
   'snapshot.c',
   'stats.c',
   'stats_write.c',
+  'view.c',
 )
 table_dep = declare_dependency(dependencies: table_libraries, include_directories: include_directories('.'),
   link_with: static_library('table', table_sources, dependencies: table_libraries, pic: true))

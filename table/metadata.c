@@ -70,6 +70,14 @@ int tarn_metadata_partition_place(const tarn_metadata *metadata, uint32_t column
     return -1;
 }
 
+bool tarn_metadata_same_partitioning(const tarn_metadata *a, const tarn_metadata *b) {
+    bool same = a->partition_columns.count == b->partition_columns.count;
+    for (size_t i = 0; same && i < a->partition_columns.count; i++)
+        same = strcmp(a->physical->fields[a->partition_columns.items[i]].name,
+                      b->physical->fields[b->partition_columns.items[i]].name) == 0;
+    return same;
+}
+
 static tarn_status resolve_columns(tarn_arena *arena, tarn_metadata *m, tarn_error *err) {
     tarn_field logical, physical;
     TRY(field_of(arena, &m->root, false, &logical, err));

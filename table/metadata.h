@@ -77,6 +77,7 @@ MUST_USE tarn_status tarn_names_parse(tarn_arena *arena, const char *text, tarn_
 
 /* The column's place among the partition columns, or -1. */
 int tarn_metadata_partition_place(const tarn_metadata *metadata, uint32_t column);
+bool tarn_metadata_same_partitioning(const tarn_metadata *a, const tarn_metadata *b); /* by physical names */
 
 /* What statistics and file names record of an order by these columns. Never 0. */
 uint64_t tarn_metadata_order_fingerprint(const tarn_metadata *metadata, const tarn_indexes *columns,

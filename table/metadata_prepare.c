@@ -38,6 +38,7 @@ static const struct {
     {"delta.logRetentionDuration", ANY_TEXT},
     {"delta.minReaderVersion", POSITIVE},
     {"delta.minWriterVersion", POSITIVE},
+    {"delta.parquet.compression.codec", ANY_TEXT},
     {"delta.randomPrefixLength", POSITIVE},
     {"delta.randomizeFilePrefixes", FLAG},
     {"delta.setTransactionRetentionDuration", ANY_TEXT},
@@ -218,11 +219,7 @@ static tarn_status check_readable(const tarn_metadata *m, bool was_mapped, const
 }
 
 static tarn_status check_files_fit(const tarn_metadata *m, const tarn_metadata *before, tarn_error *err) {
-    bool same = m->partition_columns.count == before->partition_columns.count;
-    for (size_t i = 0; same && i < m->partition_columns.count; i++)
-        same = strcmp(m->physical->fields[m->partition_columns.items[i]].name,
-                      before->physical->fields[before->partition_columns.items[i]].name) == 0;
-    if (!same)
+    if (!tarn_metadata_same_partitioning(m, before))
         return tarn_fail(err, TARN_INVALID, "DELTA_METADATA_MISMATCH",
                          "the partition columns cannot change unless the whole table is replaced");
     return check_readable(m, before->mapping != TARN_MAPPING_NONE, "", before->physical, m->physical, err);

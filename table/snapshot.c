@@ -42,8 +42,8 @@ void tarn_snapshot_releasep(tarn_snapshot **snapshot) {
     tarn_snapshot_release(TAKE(*snapshot));
 }
 
-tarn_status tarn_snapshot_of_files(const tarn_env *env, const tarn_snapshot *like,
-                                   const tarn_metadata *metadata, tarn_snapshot **out, tarn_error *err) {
+tarn_status tarn_view_new(const tarn_env *env, const tarn_snapshot *like, const tarn_metadata *metadata,
+                          tarn_snapshot **out, tarn_error *err) {
     SCOPED(tarn_snapshot_releasep) tarn_snapshot *snapshot = NULL;
     TRY(snapshot_new(env, like->path, false, &snapshot, err));
     snapshot->version = like->version;

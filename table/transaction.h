@@ -96,6 +96,7 @@ typedef struct {
 } tarn_transaction_totals;
 
 tarn_transaction_totals tarn_transaction_count(const tarn_transaction *txn);
+bool tarn_transaction_is_empty(const tarn_transaction *txn);
 
 /* For the table's history. Values are strings. */
 typedef struct {

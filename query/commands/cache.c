@@ -3,9 +3,8 @@
 #include <xxhash.h>
 
 #include "commands/commands.h"
+#include "commands/held_rows.h"
 #include "core/time_zone.h"
-#include "exec/operator.h"
-#include "exec/spill/spool.h"
 #include "scan/files.h"
 #include "session/result.h"
 #include "session/tables.h"
@@ -13,47 +12,17 @@
 #define MEMORY_SHARE 4 /* all caches together keep at most this part of the limit in memory */
 
 struct tarn_cache {
-    tarn_relation relation;
+    tarn_held_rows held; /* without a spool while empty */
     tarn_cache *next;
     const tarn_catalog_entry *entry;
     tarn_arena arena; /* the schema */
-    tarn_spool *rows; /* NULL while empty */
     uint64_t inputs;  /* a hash of what they were made from */
     uint64_t checked; /* the last attempt that found them current */
     bool is_binding;
 };
 
-static tarn_status replay(tarn_task *task, tarn_batch *out, tarn_flow *flow) {
-    const tarn_plan *scan = task->plan;
-    const tarn_cache *cache = (const tarn_cache *)scan->scan.relation;
-    size_t chunk = atomic_fetch_add((atomic_size_t *)task->shared, 1);
-    if (chunk >= tarn_spool_partition_size(cache->rows, 0).chunks) {
-        *flow = TARN_FINISHED;
-        return TARN_OK;
-    }
-    tarn_batch stored;
-    TRY(tarn_spool_read(cache->rows, 0, chunk, task->scratch, &stored, task->err));
-    for (size_t i = 0, read = 0; i < scan->columns.count; i++) {
-        while (scan->scan.reads.items[read].column.id != scan->columns.items[i].id)
-            read = (read + 1) % scan->scan.reads.count;
-        out->columns[i] = stored.columns[scan->scan.reads.items[read].field];
-    }
-    out->rows = stored.rows;
-    *task->morsel = chunk;
-    return TARN_OK;
-}
-
-static const tarn_operator cache_operator = {
-    .name = "CacheScan", .shared_size = sizeof(atomic_size_t), .source = replay};
-
-static tarn_status estimate(UNUSED tarn_query *q, const tarn_plan *scan, tarn_scan_estimate *out) {
-    out->rows = (double)tarn_spool_total_size(((const tarn_cache *)scan->scan.relation)->rows).rows;
-    out->exact = true;
-    return TARN_OK;
-}
-
 static tarn_status explain(tarn_query *q, const tarn_plan *scan, tarn_buffer *out) {
-    tarn_spool_size size = tarn_spool_total_size(((const tarn_cache *)scan->scan.relation)->rows);
+    tarn_spool_size size = tarn_spool_total_size(((const tarn_cache *)scan->scan.relation)->held.spool);
     return tarn_buffer_printf(out, q->err, " cached, %" PRIu64 " of %" PRIu64 " bytes in memory",
                               size.held_bytes, size.bytes);
 }
@@ -65,7 +34,7 @@ static tarn_cache **find_cache(tarn_session *session, const tarn_catalog_entry *
 }
 
 static void empty(tarn_cache *cache) {
-    tarn_spool_free(TAKE(cache->rows));
+    tarn_spool_free(TAKE(cache->held.spool));
     tarn_arena_done(&cache->arena);
 }
 
@@ -89,7 +58,7 @@ void tarn_cache_forget_all(tarn_session *session) {
 static uint64_t held_bytes(const tarn_session *session) {
     uint64_t total = 0;
     for (const tarn_cache *cache = session->caches; cache; cache = cache->next)
-        total += cache->rows ? tarn_spool_total_size(cache->rows).held_bytes : 0;
+        total += cache->held.spool ? tarn_spool_total_size(cache->held.spool).held_bytes : 0;
     return total;
 }
 
@@ -97,7 +66,7 @@ bool tarn_cache_yield(tarn_session *session) {
     uint64_t before = held_bytes(session);
     for (tarn_cache *cache = session->caches; cache; cache = cache->next) {
         tarn_error ignored;
-        if (cache->rows && tarn_spool_spill(cache->rows, &ignored) != TARN_OK) empty(cache);
+        if (cache->held.spool && tarn_spool_spill(cache->held.spool, &ignored) != TARN_OK) empty(cache);
     }
     return held_bytes(session) < before;
 }
@@ -145,17 +114,17 @@ static tarn_status fill(tarn_query *q, tarn_cache *cache, tarn_plan *plan) {
     TRY_ALLOC(schema = tarn_type_copy(&cache->arena, schema), q->err);
     NEW(types, schema->field_count, &q->arena, q->err);
     for (size_t i = 0; i < schema->field_count; i++) types[i] = schema->fields[i].type;
-    cache->relation = (tarn_relation){cache->entry->name, schema, &cache_operator, .estimate = estimate,
-                                      .explain = explain};
+    cache->held.relation = tarn_held_relation(cache->entry->name, schema);
+    cache->held.relation.explain = explain;
     tarn_spool_writer *writer;
-    TRY(tarn_spool_new(q, NULL, types, schema->field_count, 1, &cache->rows, q->err));
-    TRY(tarn_spool_open(cache->rows, &writer, q->err));
+    TRY(tarn_spool_new(q, NULL, types, schema->field_count, 1, &cache->held.spool, q->err));
+    TRY(tarn_spool_open(cache->held.spool, &writer, q->err));
     TRY(tarn_run_plan(q, plan, keep, writer));
     TRY(tarn_text_confirm(*tarn_run_of(q)->text_state, q->err));
     TRY(tarn_spool_close(writer, q->err));
     if (held_bytes(q->session) > q->env.budget->limit / MEMORY_SHARE)
-        TRY(tarn_spool_spill(cache->rows, q->err));
-    tarn_spool_detach(cache->rows);
+        TRY(tarn_spool_spill(cache->held.spool, q->err));
+    tarn_spool_detach(cache->held.spool);
     return TARN_OK;
 }
 
@@ -163,11 +132,11 @@ tarn_status tarn_cached_relation(tarn_query *q, const tarn_place *place, const t
     tarn_cache *cache = *find_cache(q->session, place->entry);
     *out = NULL;
     if (!cache || cache->is_binding) return TARN_OK;
-    if (cache->checked != q->session->attempts || !cache->rows) {
+    if (cache->checked != q->session->attempts || !cache->held.spool) {
         tarn_plan *plan;
         uint64_t inputs;
         TRY(bind_uncached(q, cache, &plan, &inputs));
-        if (!cache->rows || inputs != cache->inputs) {
+        if (!cache->held.spool || inputs != cache->inputs) {
             empty(cache);
             tarn_status status = fill(q, cache, plan);
             if (status) empty(cache);
@@ -177,7 +146,7 @@ tarn_status tarn_cached_relation(tarn_query *q, const tarn_place *place, const t
         cache->checked = q->session->attempts;
     }
     tarn_cache_depends_on(q, &cache->inputs, sizeof cache->inputs);
-    *out = &cache->relation;
+    *out = &cache->held.relation;
     return TARN_OK;
 }
 
@@ -196,7 +165,7 @@ static tarn_status start_caching(tarn_query *q, const tarn_statement *s) {
     if (s->lazy) return TARN_OK;
     const tarn_relation *relation;
     TRY(tarn_cached_relation(q, &place, &relation));
-    tarn_summary_count(q, "rows", (int64_t)tarn_spool_total_size((*link)->rows).rows);
+    tarn_summary_count(q, "rows", (int64_t)tarn_spool_total_size((*link)->held.spool).rows);
     return TARN_OK;
 }
 

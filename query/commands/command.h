@@ -107,3 +107,6 @@ MUST_USE tarn_status tarn_write_rows(tarn_query *q, tarn_transaction *txn, tarn_
 /* Commits, and puts the version in the summary. It records --txn, a read of the whole table if a query in the
  * statement named it, and the metrics numFiles, numOutputRows and numOutputBytes if `info` has none. */
 MUST_USE tarn_status tarn_commit(tarn_query *q, tarn_transaction *txn, const tarn_commit_info *info);
+
+/* The same, but a statement that changed nothing makes no version. */
+MUST_USE tarn_status tarn_commit_changes(tarn_query *q, tarn_transaction *txn, const tarn_commit_info *info);

@@ -89,3 +89,9 @@ tarn_status tarn_commit(tarn_query *q, tarn_transaction *txn, const tarn_commit_
     tarn_summary_count(q, "version", version);
     return TARN_OK;
 }
+
+tarn_status tarn_commit_changes(tarn_query *q, tarn_transaction *txn, const tarn_commit_info *info) {
+    tarn_run *run = tarn_run_of(q);
+    if (run->write_app || !tarn_transaction_is_empty(txn)) return tarn_commit(q, txn, info);
+    return tarn_text_confirm(*run->text_state, q->err);
+}

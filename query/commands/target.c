@@ -50,7 +50,6 @@ static tarn_status prepare_entry(tarn_target *target, const tarn_place *place, c
                                               .location = *path,
                                               .format = "delta"};
     target->replaced = place->entry;
-    target->discard_folder = managed;
     return TARN_OK;
 }
 
@@ -105,6 +104,8 @@ tarn_status tarn_target_commit(tarn_target *target, const tarn_commit_info *info
     if (totals.removed_files) tarn_summary_count(q, "files_removed", (int64_t)totals.removed_files);
     TRY(tarn_commit(q, target->txn, info));
     if (target->new_entry) {
+        /* Only now: until the commit, a rival that creates the same table may be using the same folder. */
+        target->discard_folder = target->new_entry->kind == TARN_CATALOG_MANAGED;
         target->new_entry->table_id = metadata->id;
         TRY(register_table(target));
     }

@@ -19,6 +19,7 @@ typedef struct {
     bool merge_parquet_schemas;      /* spark.sql.parquet.mergeSchema */
     bool dynamic_overwrite;          /* spark.sql.sources.partitionOverwriteMode */
     bool merge_table_schema;         /* spark.databricks.delta.schema.autoMerge.enabled */
+    bool check_retention;            /* spark.databricks.delta.retentionDurationCheck.enabled */
     const char *parquet_codec;       /* spark.sql.parquet.compression.codec */
     int64_t recursion_limit;         /* spark.sql.cteRecursionLevelLimit */
 

@@ -33,8 +33,8 @@ static tarn_status removed_conflict(tarn_error *err) {
 static tarn_status collect(rival_walk *walk, tarn_snapshot **files, const tarn_file_action *action,
                            tarn_error *err) {
     const tarn_snapshot *base = walk->txn->snapshot;
-    if (!*files) TRY(tarn_snapshot_of_files(&walk->txn->env, base, base->metadata, files, err));
-    return tarn_file_set_apply(&(*files)->state->files, action, err);
+    if (!*files) TRY(tarn_view_new(&walk->txn->env, base, base->metadata, files, err));
+    return tarn_file_set_append(&(*files)->state->files, action, err);
 }
 
 static tarn_status check_file(rival_walk *walk, tarn_file_action *action, tarn_error *err) {

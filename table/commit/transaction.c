@@ -126,6 +126,10 @@ tarn_transaction_totals tarn_transaction_count(const tarn_transaction *txn) {
     return txn->totals;
 }
 
+bool tarn_transaction_is_empty(const tarn_transaction *txn) {
+    return !txn->new_metadata && !txn->additions.count && !txn->removals.count && !txn->apps.count;
+}
+
 /* What the table has come to be, as opposed to what its user chose, outlives a replacement. */
 static tarn_status inherit(tarn_arena *arena, tarn_metadata *metadata, const tarn_metadata *old,
                            tarn_error *err) {

@@ -20,10 +20,6 @@ MUST_USE tarn_status tarn_deletion_vector_append(tarn_deletion_vector *vector, c
 MUST_USE tarn_status tarn_deletion_vector_inline(tarn_deletion_vector *vector, tarn_arena *arena,
                                                  const tarn_deletion_descriptor **out, tarn_error *err);
 
-/* Of the first `rows` rows, deletes just those that were not deleted. */
-MUST_USE tarn_status tarn_deletion_vector_invert(tarn_deletion_vector *vector, uint64_t rows,
-                                                 tarn_error *err);
-
 /* The 64-bit bitmap behind its magic number. */
 MUST_USE tarn_status tarn_deletion_vector_decode(tarn_budget *budget, const uint8_t *bytes, size_t size,
                                                  tarn_deletion_vector **out, tarn_error *err);

@@ -217,6 +217,14 @@ tarn_status tarn_file_set_apply(tarn_file_set *set, const tarn_file_action *acti
     return file->removed ? TARN_OK : add_file(set, file, err);
 }
 
+tarn_status tarn_file_set_append(tarn_file_set *set, const tarn_file_action *action, tarn_error *err) {
+    tarn_data_file *file;
+    TRY(keep_file(set, action, &file, err));
+    TRY(tarn_buffer_append(&set->entries, &file, sizeof file, err));
+    set->live_count++;
+    return TARN_OK;
+}
+
 tarn_status tarn_file_set_publish(tarn_file_set *set, const tarn_metadata *metadata,
                                   const tarn_time_zone *zone, tarn_error *err) {
     SCOPED(tarn_partition_builder_done) tarn_partition_builder builder = {0};

@@ -38,6 +38,10 @@ void tarn_file_set_done(tarn_file_set *set);
 /* Copies what it needs. A change file is added like any other. */
 MUST_USE tarn_status tarn_file_set_apply(tarn_file_set *set, const tarn_file_action *action, tarn_error *err);
 
+/* Adds a file whatever its path, even twice, and without the means to find or remove it. */
+MUST_USE tarn_status tarn_file_set_append(tarn_file_set *set, const tarn_file_action *action,
+                                          tarn_error *err);
+
 /* The live file of that path, or NULL. */
 const tarn_data_file *tarn_file_set_find(const tarn_file_set *set, const char *path);
 

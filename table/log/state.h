@@ -4,7 +4,7 @@
 #include "log/file_set.h"
 #include "log/listing.h"
 #include "log/log_file.h"
-#include "snapshot.h"
+#include "view.h"
 
 /* The newest `txn` action of each application, or `domainMetadata` action of each domain, as JSON. */
 typedef struct {
@@ -52,12 +52,6 @@ MUST_USE tarn_status tarn_replay_json(tarn_replay *replay, const char *path, tar
 MUST_USE tarn_status tarn_replay_parquet(tarn_replay *replay, const char *path, tarn_error *err);
 MUST_USE tarn_status tarn_replay_checkpoint(tarn_replay *replay, const tarn_names *parts, tarn_error *err);
 
-/* A snapshot without a log or files, which borrows `metadata` and the protocol of `like`. Fill
- * `state->files`, then call tarn_snapshot_load_files. */
-MUST_USE tarn_status tarn_snapshot_of_files(const tarn_env *env, const tarn_snapshot *like,
-                                            const tarn_metadata *metadata, tarn_snapshot **out,
-                                            tarn_error *err);
-
 /* Opens a version with its files loaded and its tombstones kept. */
 MUST_USE tarn_status tarn_snapshot_open_whole(const tarn_env *env, const char *path, int64_t version,
                                               tarn_snapshot **out, tarn_error *err);
@@ -65,3 +59,7 @@ MUST_USE tarn_status tarn_snapshot_open_whole(const tarn_env *env, const char *p
 /* Whether the file at `path` is still the one that had this identity. */
 MUST_USE tarn_status tarn_anchor_holds(const tarn_env *env, const char *path, uint64_t identity, bool *out,
                                        tarn_error *err);
+
+/* Like tarn_view_add, for the file of any kind of action. */
+MUST_USE tarn_status tarn_view_add_action(tarn_snapshot *view, tarn_file_action action,
+                                          tarn_deletion_vector *hidden, tarn_error *err);
