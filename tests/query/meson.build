@@ -11,4 +11,5 @@ test_sources = files(
   'sorter_test.c',
   'spool_test.c',
   'bind_test.c',
+  'operator_memory_test.c',
 )
