@@ -10,14 +10,14 @@
 #define BIT(index) ((tarn_input_set)1 << (index))
 
 bool tarn_is_reorderable(const tarn_plan *plan) {
-    for (size_t i = 0;
-         i < plan->exprs.count && (plan->kind == TARN_PLAN_JOIN || plan->kind == TARN_PLAN_FILTER); i++)
-        if (tarn_expr_is_volatile(plan->exprs.items[i])) return false;
+    if ((plan->kind != TARN_PLAN_JOIN && plan->kind != TARN_PLAN_FILTER) || tarn_plan_is_volatile(plan))
+        return false;
     if (plan->kind == TARN_PLAN_FILTER)
         return !plan->children[0]->hint && tarn_is_reorderable(plan->children[0]);
-    if (plan->kind != TARN_PLAN_JOIN) return false;
-    return plan->join.kind != TARN_JOIN_RIGHT && plan->join.kind != TARN_JOIN_FULL &&
-           plan->join.kind != TARN_JOIN_SINGLE;
+    /* A correlated subquery must not meet rows that were to be dropped first: for those it may give two
+     * values. */
+    if (plan->join.kind == TARN_JOIN_SINGLE) return !plan->exprs.count && !plan->join.keys.count;
+    return plan->join.kind != TARN_JOIN_RIGHT && plan->join.kind != TARN_JOIN_FULL;
 }
 
 static tarn_status collect_keys(tarn_join_graph *graph, const tarn_plan *join) {

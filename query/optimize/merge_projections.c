@@ -27,6 +27,7 @@ static tarn_status drop_aliases(tarn_query *q, tarn_plan *project, tarn_column_m
         tarn_expr *expr = project->exprs.items[i];
         tarn_plan_column *column = &project->columns.items[i];
         if (expr->kind == TARN_EXPR_COLUMN && !tarn_column_set_has(&taken, expr->column.id)) {
+            TRY_ALLOC(expr = tarn_expr_column(q, expr->column.id, expr->type, column->name), q->err);
             TRY(tarn_column_map_put(q, renamed, column->id, expr));
             TRY(tarn_column_set_add(q, &taken, expr->column.id));
             column->id = expr->column.id;

@@ -1,4 +1,5 @@
 query_sources += files(
+  'inline_ctes.c',
   'answer_from_metadata.c',
   'boolean_logic.c',
   'choose_build_sides.c',

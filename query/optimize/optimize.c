@@ -9,6 +9,7 @@ typedef enum {
     MERGE_PROJECTIONS,
     OUTER_JOINS,
     PUSH_FILTERS,
+    INLINE_CTES,
     FILTER_CTES,
     REMOVE_EMPTY,
     PUSH_LIMITS,
@@ -29,6 +30,7 @@ static const struct {
     [MERGE_PROJECTIONS] = {"merge_projections", tarn_merge_projections},
     [OUTER_JOINS] = {"simplify_outer_joins", tarn_simplify_outer_joins},
     [PUSH_FILTERS] = {"push_filters", tarn_push_filters},
+    [INLINE_CTES] = {"inline_ctes", tarn_inline_ctes},
     [FILTER_CTES] = {"filter_ctes", tarn_filter_ctes},
     [REMOVE_EMPTY] = {"remove_empty", tarn_remove_empty},
     [PUSH_LIMITS] = {"push_limits", tarn_push_limits},
@@ -44,10 +46,10 @@ static const struct {
 /* Pushing filters puts constants into conditions and conditions into CTEs, so some rules run again. Columns
  * are pruned before the estimates, which read statistics for each, and again once the joins have moved. */
 static const rule_id sequence[] = {
-    SIMPLIFY,    PRUNE_COLUMNS,     MERGE_PROJECTIONS, OUTER_JOINS,  PUSH_FILTERS,
-    FILTER_CTES, SIMPLIFY,          OUTER_JOINS,       PUSH_FILTERS, REMOVE_EMPTY,
-    PUSH_LIMITS, MERGE_PROJECTIONS, PRUNE_COLUMNS,     PRUNE_FIELDS, METADATA,
-    ORDER_JOINS, JOIN_KEYS,         PRUNE_COLUMNS,     BUILD_SIDES,  RUNTIME_FILTERS,
+    SIMPLIFY,    INLINE_CTES,       PRUNE_COLUMNS, MERGE_PROJECTIONS, OUTER_JOINS, PUSH_FILTERS,
+    SIMPLIFY,    FILTER_CTES,       OUTER_JOINS,   PUSH_FILTERS,      SIMPLIFY,    REMOVE_EMPTY,
+    PUSH_LIMITS, MERGE_PROJECTIONS, PRUNE_COLUMNS, PRUNE_FIELDS,      METADATA,    ORDER_JOINS,
+    JOIN_KEYS,   PRUNE_COLUMNS,     BUILD_SIDES,   RUNTIME_FILTERS,
 };
 
 const char *tarn_rule_name(size_t index) {

@@ -30,11 +30,9 @@ static tarn_status push(tarn_query *q, tarn_plan **slot, int64_t count, bool is_
 }
 
 static tarn_status drop_sort(tarn_query *q, tarn_plan **slot) {
-    while ((*slot)->kind == TARN_PLAN_PROJECT || (*slot)->kind == TARN_PLAN_FILTER) {
-        for (size_t i = 0; i < (*slot)->exprs.count; i++)
-            if (tarn_expr_is_volatile((*slot)->exprs.items[i])) return TARN_OK;
+    while (((*slot)->kind == TARN_PLAN_PROJECT || (*slot)->kind == TARN_PLAN_FILTER) &&
+           !tarn_plan_is_volatile(*slot))
         slot = &(*slot)->children[0];
-    }
     return is_plain_sort(*slot) ? tarn_replace_plan(q, slot, (*slot)->children[0]) : TARN_OK;
 }
 

@@ -82,3 +82,9 @@ bool tarn_plan_has_kind(const tarn_plan *plan, tarn_plan_kind kind) {
         if (tarn_plan_has_kind(plan->children[i], kind)) return true;
     return plan->kind == kind;
 }
+
+bool tarn_plan_is_volatile(const tarn_plan *plan) {
+    for (size_t i = 0; i < plan->exprs.count; i++)
+        if (tarn_expr_is_volatile(plan->exprs.items[i])) return true;
+    return false;
+}

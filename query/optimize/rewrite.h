@@ -53,3 +53,6 @@ static inline tarn_join_strategy tarn_plan_hint(const tarn_plan *input) {
 }
 
 bool tarn_plan_has_kind(const tarn_plan *plan, tarn_plan_kind kind);
+
+/* Whether any of the node's own `exprs` is volatile. */
+bool tarn_plan_is_volatile(const tarn_plan *plan);

@@ -7,6 +7,7 @@ MUST_USE tarn_status tarn_simplify_expressions(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_merge_projections(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_simplify_outer_joins(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_push_filters(tarn_query *q, tarn_plan **plan);
+MUST_USE tarn_status tarn_inline_ctes(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_filter_ctes(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_remove_empty(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_push_limits(tarn_query *q, tarn_plan **plan);

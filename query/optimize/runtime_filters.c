@@ -47,15 +47,9 @@ static tarn_status place_in_definition(tarn_query *q, tarn_plan *plan, size_t in
                                                 : TARN_OK;
 }
 
-static bool has_volatile(const tarn_plan *plan) {
-    for (size_t i = 0; i < plan->exprs.count; i++)
-        if (tarn_expr_is_volatile(plan->exprs.items[i])) return true;
-    return false;
-}
-
 static tarn_status place(tarn_query *q, tarn_plan *plan, tarn_column_id column, const offer *o) {
     int index = tarn_columns_find(&plan->columns, column);
-    if (index < 0 || has_volatile(plan)) return TARN_OK;
+    if (index < 0 || tarn_plan_is_volatile(plan)) return TARN_OK;
     switch (plan->kind) {
     case TARN_PLAN_SCAN: return place_in_scan(q, plan, column, o);
     case TARN_PLAN_JOIN: return place_in_join(q, plan, column, o);

@@ -6,6 +6,9 @@
 #include "optimize/rewrite.h"
 #include "optimize/rules.h"
 
+/* Repeats in an IN list up to this long are removed, by comparing all pairs. */
+#define MOST_COMPARED_ITEMS 32
+
 /* An expression that fails stays as it is: it may lie in a branch that no row takes. */
 static tarn_status try_evaluate(tarn_query *q, tarn_expr **expr) {
     tarn_expr *value = *expr;
@@ -77,6 +80,15 @@ static tarn_status simplify_comparison(tarn_query *q, tarn_expr **expr) {
 }
 
 static tarn_status simplify_in(tarn_query *q, tarn_expr **expr) {
+    if ((*expr)->arg_count <= MOST_COMPARED_ITEMS) {
+        tarn_expr_list items = {0};
+        for (size_t i = 0; i < (*expr)->arg_count; i++) {
+            tarn_expr *item = (*expr)->args[i];
+            if (!i || !tarn_exprs_contain(&(tarn_expr_list){items.items + 1, items.count - 1}, item))
+                PUSH(items, &q->arena, q->err, item);
+        }
+        TRY_ALLOC(*expr = tarn_expr_with_args(q, *expr, items.items, items.count), q->err);
+    }
     if ((*expr)->arg_count != 2) return unwrap_cast(q, expr);
     TRY_ALLOC(*expr = tarn_expr_compare(q, TARN_EQ, (*expr)->args[0], (*expr)->args[1]), q->err);
     return simplify_comparison(q, expr);
