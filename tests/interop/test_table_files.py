@@ -16,7 +16,10 @@ from random_tables import SPARK_TYPES, assert_same_values, in_id_order, random_t
 def read_delta(path):
     return in_id_order(
         pa.table(
-            deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path)).execute("FROM t").read_all()
+            deltalake.QueryBuilder()
+            .register("t", deltalake.DeltaTable(path))
+            .execute("SELECT * FROM t")
+            .read_all()
         )
     )
 
@@ -49,8 +52,8 @@ def test_tarn_exports_a_table_that_deltalake_wrote(tarn, tmp_path, seed):
     rows = rows.append_column(
         "part", pa.array([[None, "a b", "é/%"][row % 3] for row in range(len(rows))], pa.string())
     )
-    half = len(rows) // 2
-    for part in (rows.slice(half), rows.slice(0, half)):
+    for first in range(0, len(rows), 3000):
+        part = rows.take(list(range(first, min(first + 3000, len(rows)))))
         deltalake.write_deltalake(table, part, mode="append", partition_by=["part"])
     tarn.run("export", table, "rows.parquet")
     assert_same_values(in_id_order(pq.read_table(tmp_path / "rows.parquet")), rows)
@@ -71,9 +74,10 @@ def test_each_partition_is_one_file_whatever_the_threads(tarn, key, partitions):
     table = tarn.warehouse / "t"
     assert len(data_files(table)) == len(added_files(table)) == partitions
     peer_key = key.replace("DIV", "//")
-    check = f"""SELECT count(*), count(DISTINCT id), count(*) FILTER (text = (id * 7)::VARCHAR AND part = {peer_key})
+    check = f"""SELECT count(*), count(DISTINCT id),
+            count(*) FILTER (text = (id * 7)::VARCHAR AND part = {peer_key})
         FROM read_parquet('{table}/*/*.parquet', hive_partitioning = true)"""
-    assert duckdb.sql(check).fetchone() == (300000, 300000, 300000)
+    assert duckdb.sql(check).fetchall() == [(300000, 300000, 300000)]
 
 
 def test_thousands_of_partitions_fit_little_memory_and_few_descriptors(tarn):
