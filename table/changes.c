@@ -1,7 +1,6 @@
 /* What the feed adds to each row is the same for a whole file, so the views hold it as partition values. */
 #include "changes.h"
 
-#include "core/value_text.h"
 #include "history.h"
 #include "json_format.h"
 #include "log/state.h"
@@ -112,17 +111,15 @@ static tarn_status add_rows(feed_reader *feed, tarn_file_action action, tarn_del
                             tarn_error *err) {
     tarn_file_action_kind kind = action.kind;
     tarn_buffer *values = &feed->values;
-    char time[TARN_VALUE_TEXT_BYTES + 1] = {0};
     TRY(complete_removal(feed, &action, err));
-    tarn_value_format(tarn_type_of(TARN_TIMESTAMP), &(tarn_value){.integer = feed->millis * 1000},
-                      TARN_TEXT_EXCHANGE, NULL, time);
     const char *members = action.partition_values ? action.partition_values + 1 : "}";
     members += strspn(members, " \t");
     values->size = 0;
     TRY(tarn_buffer_printf(
         values, err,
         "{\"_change_type\":\"%s\",\"_commit_version\":\"%" PRId64 "\",\"_commit_timestamp\":\"%s\"%s%s",
-        kind == TARN_ADD ? "insert" : "delete", feed->version, time, *members == '}' ? "" : ",", members));
+        kind == TARN_ADD ? "insert" : "delete", feed->version, tarn_time_label_of(feed->millis * 1000).text,
+        *members == '}' ? "" : ",", members));
     action.partition_values = (const char *)values->data;
     action.partition_length = values->size;
     return tarn_view_add_action(kind == TARN_CHANGE_FILE ? feed->changes->recorded : feed->changes->implied,

@@ -1,6 +1,5 @@
 #include "history.h"
 
-#include "core/value_text.h"
 #include "log/log_file.h"
 #include "snapshot.h"
 
@@ -66,14 +65,12 @@ tarn_status tarn_log_version_before(const tarn_env *env, const char *root, const
     return TARN_OK;
 }
 
-typedef struct {
-    char text[TARN_VALUE_TEXT_BYTES + 1];
-} time_label;
-
-static time_label label_of(int64_t micros) {
-    time_label label = {0};
-    tarn_value_format(tarn_type_of(TARN_TIMESTAMP), &(tarn_value){.integer = micros}, TARN_TEXT_EXCHANGE,
-                      NULL, label.text);
+tarn_time_label tarn_time_label_of(int64_t micros) {
+    tarn_time_label label;
+    tarn_value value = {.integer = micros};
+    label
+        .text[tarn_value_format(tarn_type_of(TARN_TIMESTAMP), &value, TARN_TEXT_EXCHANGE, NULL, label.text)] =
+        '\0';
     return label;
 }
 
@@ -98,11 +95,11 @@ tarn_status tarn_table_version_at(const tarn_env *env, const char *path, int64_t
     if (*out < 0)
         return tarn_fail(err, TARN_INVALID, "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION",
                          "%s is before the earliest version of %s, which was made at %s",
-                         label_of(micros).text, path, label_of(millis * 1000).text);
+                         tarn_time_label_of(micros).text, path, tarn_time_label_of(millis * 1000).text);
     if (micros / 1000 == millis) return TARN_OK;
     return tarn_fail(err, TARN_INVALID, "DELTA_TIMESTAMP_GREATER_THAN_COMMIT",
-                     "%s is in the future; the latest version of %s was made at %s", label_of(micros).text,
-                     path, label_of(millis * 1000).text);
+                     "%s is in the future; the latest version of %s was made at %s",
+                     tarn_time_label_of(micros).text, path, tarn_time_label_of(millis * 1000).text);
 }
 
 tarn_status tarn_history_walk(const tarn_env *env, const char *root, uint64_t limit,

@@ -1,8 +1,16 @@
 /* When a table's versions were made, and by what. */
 #pragma once
 
+#include "core/value_text.h"
 #include "log/listing.h"
 #include "text/json_tree.h"
+
+/* A time as text, in UTC. */
+typedef struct {
+    char text[TARN_VALUE_TEXT_BYTES + 1];
+} tarn_time_label;
+
+tarn_time_label tarn_time_label_of(int64_t micros);
 
 /* The time that the commit records; the time of its file if it records none. */
 MUST_USE tarn_status tarn_commit_millis(const tarn_env *env, const char *root, int64_t version, int64_t *out,

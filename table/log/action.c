@@ -117,6 +117,13 @@ bool tarn_same_deletions(const tarn_data_file *a, const tarn_data_file *b) {
     return x->storage == y->storage && x->offset == y->offset && strcmp(x->text, y->text) == 0;
 }
 
+const char *tarn_data_file_key(tarn_arena *arena, const tarn_data_file *file) {
+    const tarn_deletion_descriptor *deletions = tarn_data_file_deletions(file);
+    if (!deletions) return tarn_arena_printf(arena, "-%s", file->path);
+    return tarn_arena_printf(arena, "%" PRId32 " %c%s %s", deletions->offset, deletions->storage,
+                             deletions->text, file->path);
+}
+
 static tarn_status write_extras(const tarn_file_extras *extras, bool is_add, tarn_buffer *out,
                                 tarn_error *err) {
     const tarn_deletion_descriptor *deletions = extras->deletions;

@@ -32,6 +32,9 @@ MUST_USE tarn_status tarn_data_file_keep(tarn_arena *arena, tarn_data_file *file
 /* The path as the log spells it; NULL if memory is refused. */
 const char *tarn_data_file_uri(tarn_arena *arena, const tarn_data_file *file);
 
+/* A file's identity in the log: its path and its deletion vector. NULL if memory is refused. */
+const char *tarn_data_file_key(tarn_arena *arena, const tarn_data_file *file);
+
 /* Whether both name the same vector, or neither has one. */
 bool tarn_same_deletions(const tarn_data_file *a, const tarn_data_file *b);
 

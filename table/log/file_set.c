@@ -26,6 +26,7 @@ static size_t entry_count(const tarn_file_set *set) {
 
 void tarn_file_set_init(tarn_file_set *set, tarn_budget *budget, bool keep_tombstones) {
     *set = (tarn_file_set){.arena.budget = budget,
+                           .scratch.budget = budget,
                            .entries.budget = budget,
                            .index.budget = budget,
                            .live.budget = budget,
@@ -38,6 +39,7 @@ void tarn_file_set_done(tarn_file_set *set) {
     tarn_buffer_done(&set->index);
     tarn_buffer_done(&set->live);
     tarn_rows_done(&set->partitions);
+    tarn_arena_done(&set->scratch);
     tarn_arena_done(&set->arena);
     tarn_file_set_init(set, set->arena.budget, set->keeps_tombstones);
 }
@@ -162,17 +164,11 @@ static tarn_status keep_file(tarn_file_set *set, const tarn_file_action *action,
     return TARN_OK;
 }
 
-/* A tombstone is known by its path and its deletion vector. */
-static const char *tombstone_key(tarn_arena *arena, const tarn_data_file *file) {
-    const tarn_deletion_descriptor *deletions = tarn_data_file_deletions(file);
-    if (!deletions) return file->path;
-    return tarn_arena_printf(arena, "\n%zu %s%c%s@%" PRId32, strlen(file->path), file->path,
-                             deletions->storage, deletions->text, deletions->offset);
-}
-
 static tarn_status note_tombstone(tarn_file_set *set, tarn_data_file *file, tarn_error *err) {
     const char *key;
-    TRY_ALLOC(key = tombstone_key(&set->arena, file), err);
+    if (!file->removed && !set->tombstones.count) return TARN_OK;
+    tarn_arena_reset(&set->scratch);
+    TRY_ALLOC(key = tarn_data_file_key(file->removed ? &set->arena : &set->scratch, file), err);
     size_t *place = tarn_name_map_find(&set->tombstone_index, key, strlen(key));
     if (place) {
         *set->tombstones.items[*place] = *file;

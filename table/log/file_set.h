@@ -14,7 +14,7 @@ typedef struct {
 
 /* Start with tarn_file_set_init. The struct may be moved. */
 typedef struct {
-    tarn_arena arena;
+    tarn_arena arena, scratch;
     tarn_buffer entries; /* of tarn_data_file *: one for each path ever added, perhaps `removed` by now */
     tarn_buffer index;   /* a hash table of the paths */
     size_t live_count, action_count;

@@ -127,15 +127,24 @@ static tarn_status push_unlisted(const tarn_env *env, const char *root, int64_t 
     return TARN_OK;
 }
 
+/* Commits are exact and may have checksums, so a compacted log is read only where one of them is missing. */
+static bool fills_gap(const tarn_log_entry *compacted, const tarn_log_entry *end) {
+    int64_t commits = 0;
+    for (const tarn_log_entry *entry = compacted; entry < end && entry->version <= compacted->last_version;
+         entry++)
+        commits += entry->kind == TARN_LOG_COMMIT;
+    return commits <= compacted->last_version - compacted->version;
+}
+
 static tarn_status plan_commits(const tarn_env *env, const char *root, const tarn_log_listing *listing,
                                 tarn_arena *arena, tarn_log_segment *out, tarn_error *err) {
     const tarn_log_entry *entry = listing->items, *end = entry + listing->count;
     for (int64_t next = out->checkpoint_version + 1; next <= out->version; next++) {
         const tarn_log_entry *best = NULL;
         for (; entry < end && entry->version <= next; entry++) {
-            bool is_json = entry->kind == TARN_LOG_COMMIT || entry->kind == TARN_LOG_COMPACTED;
-            if (is_json && entry->version == next && entry->last_version <= out->version &&
-                (!best || entry->last_version > best->last_version))
+            if (entry->version < next || entry->last_version > out->version) continue;
+            if (entry->kind == TARN_LOG_COMMIT ? !best
+                                               : entry->kind == TARN_LOG_COMPACTED && fills_gap(entry, end))
                 best = entry;
         }
         TRY(best ? push_path(arena, root, best->name, &out->commits, err)

@@ -5,6 +5,7 @@
 void tarn_replay_done(tarn_replay *replay) {
     tarn_log_reader_done(&replay->reader);
     tarn_arena_done(&replay->scratch);
+    tarn_arena_done(&replay->seen_keys);
 }
 
 static tarn_status keep_keyed(tarn_arena *arena, tarn_keyed_actions *actions, const tarn_json *action,
@@ -53,6 +54,17 @@ static tarn_status note_sidecar(tarn_replay *replay, const tarn_json *action, ta
     return TARN_OK;
 }
 
+/* A compacted log should name each file once. Those that do not have their newest action first. */
+static tarn_status is_superseded(tarn_replay *replay, const tarn_data_file *file, bool *out,
+                                 tarn_error *err) {
+    const char *key;
+    size_t count = replay->seen.count;
+    TRY_ALLOC(key = tarn_data_file_key(&replay->seen_keys, file), err);
+    TRY_ALLOC(tarn_name_map_put(&replay->seen, &replay->seen_keys, key, strlen(key), 0), err);
+    *out = replay->seen.count == count;
+    return TARN_OK;
+}
+
 tarn_status tarn_replay_action(void *context, const tarn_json *action, tarn_error *err) {
     tarn_replay *replay = context;
     tarn_log_state *state = replay->snapshot->state;
@@ -61,14 +73,19 @@ tarn_status tarn_replay_action(void *context, const tarn_json *action, tarn_erro
     if (tarn_file_action_kind_of(action, &file.kind)) {
         if (!(replay->parts & TARN_REPLAY_FILES) || file.kind == TARN_CHANGE_FILE) return TARN_OK;
         TRY(tarn_file_action_parse(&replay->scratch, file.kind, action, &file, err));
-        return tarn_file_set_apply(&state->files, &file, err);
+        bool superseded = false;
+        if (replay->is_compacted) TRY(is_superseded(replay, &file.file, &superseded, err));
+        return superseded ? TARN_OK : tarn_file_set_apply(&state->files, &file, err);
     }
     if (tarn_json_key_is(action, "sidecar")) return note_sidecar(replay, action, err);
     return replay->parts & TARN_REPLAY_HEAD ? apply_head(state, action, err) : TARN_OK;
 }
 
 tarn_status tarn_replay_json(tarn_replay *replay, const char *path, tarn_error *err) {
-    replay->scratch.budget = replay->reader.env->budget;
+    replay->scratch.budget = replay->seen_keys.budget = replay->reader.env->budget;
+    replay->is_compacted = strstr(strrchr(path, '/'), ".compacted.");
+    replay->seen = (tarn_name_map){0};
+    tarn_arena_reset(&replay->seen_keys);
     return tarn_log_read(&replay->reader, path,
                          replay->parts & TARN_REPLAY_FILES ? TARN_ALL_ACTIONS : TARN_SKIP_FILE_ACTIONS,
                          tarn_replay_action, replay, err);

@@ -44,6 +44,9 @@ typedef struct {
     unsigned parts;
     tarn_arena scratch; /* for one action or batch */
     tarn_names sidecars;
+    bool is_compacted; /* the file being read */
+    tarn_arena seen_keys;
+    tarn_name_map seen;
 } tarn_replay;
 
 void tarn_replay_done(tarn_replay *replay);
