@@ -5,7 +5,7 @@
 
 #define ALIGNMENT 16
 #define FIRST_BLOCK 2048
-#define LARGEST_BLOCK (((size_t)2 << 20) - TARN_PADDING) /* one huge page */
+#define LARGEST_BLOCK (TARN_HUGE_PAGE - TARN_PADDING)
 
 struct tarn_arena_block {
     tarn_buffer buffer; /* holds this header, then the allocations */

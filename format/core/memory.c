@@ -3,17 +3,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
-#define HUGE_PAGE ((size_t)2 << 20)
+/* Smaller blocks come from malloc; so do all while the budget has little in use, since a short statement should not
+ * pay for clearing a huge page. */
+#define LEAST_SLAB_BYTES ((size_t)28 << 10)
+#define SLABS_FROM_USE ((size_t)1 << 20)
 
-/* Large buffers are mapped on huge pages, whose first touch is about nine times as quick. The address
- * sanitizer watches only what comes from malloc. */
-#ifdef __SANITIZE_ADDRESS__
-#define MAPPED_FROM SIZE_MAX
-#else
-#define MAPPED_FROM (HUGE_PAGE - TARN_PADDING)
-#endif
+/* With this much to spare, a mapping is rounded up so that its end is a huge page too. */
+#define ROOM_TO_ROUND ((size_t)1 << 30)
+
+typedef enum { FROM_MALLOC, FROM_SLAB, FROM_MAPPING } origin;
 
 static bool refuse(tarn_budget *budget) {
     atomic_store(&budget->refused, true);
@@ -37,45 +36,55 @@ void tarn_budget_give(tarn_budget *budget, size_t size) {
     atomic_fetch_sub(&budget->used, size);
 }
 
-static uint8_t *map_aligned(size_t size) {
-    uint8_t *mapped =
-        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) return NULL;
-    size_t lead = -(uintptr_t)mapped & (HUGE_PAGE - 1);
-    if (lead) munmap(mapped, lead);
-    munmap(mapped + lead + size, HUGE_PAGE - lead);
-    madvise(mapped + lead, size, MADV_HUGEPAGE);
-    return mapped + lead;
+/* A block's size, padding included, tells where it is from. */
+static origin origin_of(size_t size UNUSED) {
+#if defined(__SANITIZE_ADDRESS__) || defined(TARN_MALLOC_ONLY) /* sanitizers watch only what comes from malloc */
+    return FROM_MALLOC;
+#else
+    return size > TARN_MOST_SLAB_BYTES ? FROM_MAPPING : size % TARN_SLAB_UNIT == 0 ? FROM_SLAB : FROM_MALLOC;
+#endif
 }
 
-/* Moves to a larger allocation. A mapping's pages are moved, not copied. */
-static uint8_t *reallocate(uint8_t *data, size_t old_capacity, size_t capacity) {
-    if (capacity < MAPPED_FROM) return realloc(data, capacity + TARN_PADDING);
-    uint8_t *mapped = map_aligned(capacity + TARN_PADDING);
-    if (!mapped || !data) return mapped;
-    if (old_capacity < MAPPED_FROM) {
-        memcpy(mapped, data, old_capacity);
-        free(data);
-        return mapped;
+static size_t block_size(const tarn_budget *budget, size_t capacity) {
+    size_t size = capacity + TARN_PADDING;
+    if (size > TARN_MOST_SLAB_BYTES)
+        return tarn_round_up(size, size < TARN_HUGE_PAGE || tarn_budget_left(budget) > size + ROOM_TO_ROUND ? TARN_HUGE_PAGE : 4096);
+    bool is_busy = atomic_load_explicit(&budget->used, memory_order_relaxed) + size >= SLABS_FROM_USE;
+    if (size >= LEAST_SLAB_BYTES && budget->slabs && is_busy) return tarn_round_up(size, TARN_SLAB_UNIT);
+    return size % TARN_SLAB_UNIT ? size : size + 16;
+}
+
+static void free_block(uint8_t *data, size_t size) {
+    switch (origin_of(size)) {
+    case FROM_MALLOC: free(data); break;
+    case FROM_SLAB: tarn_slab_free(data, size); break;
+    default: tarn_pages_unmap(data, size); break;
     }
-    int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
-    if (mremap(data, old_capacity + TARN_PADDING, capacity + TARN_PADDING, flags, mapped) != MAP_FAILED)
-        return mapped;
-    munmap(mapped, capacity + TARN_PADDING);
-    return NULL;
+}
+
+static uint8_t *reallocate(const tarn_buffer *buffer, size_t size) {
+    size_t old_size = buffer->capacity + TARN_PADDING;
+    origin from = origin_of(old_size), to = origin_of(size);
+    if (from == FROM_MALLOC && to == FROM_MALLOC) return realloc(buffer->data, size);
+    if (from == FROM_MAPPING) return tarn_pages_grow(buffer->data, old_size, size);
+    uint8_t *data = to == FROM_MALLOC ? malloc(size) : to == FROM_SLAB ? tarn_slab_alloc(buffer->budget->slabs, size) : tarn_pages_map(size);
+    if (!data || !buffer->data) return data;
+    memcpy(data, buffer->data, buffer->capacity);
+    free_block(buffer->data, old_size);
+    return data;
 }
 
 static bool resize(tarn_buffer *buffer, size_t capacity) {
     if (capacity > SIZE_MAX / 4) return refuse(buffer->budget);
-    if (capacity >= MAPPED_FROM) capacity = tarn_round_up(capacity + TARN_PADDING, 4096) - TARN_PADDING;
-    if (!tarn_budget_take(buffer->budget, capacity - buffer->capacity)) return false;
-    uint8_t *data = reallocate(buffer->data, buffer->capacity, capacity);
+    size_t size = block_size(buffer->budget, capacity), added = size - TARN_PADDING - buffer->capacity;
+    if (!tarn_budget_take(buffer->budget, added)) return false;
+    uint8_t *data = reallocate(buffer, size);
     if (!data) {
-        tarn_budget_give(buffer->budget, capacity - buffer->capacity);
+        tarn_budget_give(buffer->budget, added);
         return false;
     }
     buffer->data = data;
-    buffer->capacity = capacity;
+    buffer->capacity += added;
     return true;
 }
 
@@ -96,7 +105,7 @@ tarn_status tarn_buffer_alloc(tarn_budget *budget, size_t size, tarn_buffer *out
 
 tarn_status tarn_buffer_alloc_zeroed(tarn_budget *budget, size_t size, tarn_buffer *out, tarn_error *err) {
     TRY(tarn_buffer_alloc(budget, size, out, err));
-    if (out->capacity < MAPPED_FROM) memset(out->data, 0, size);
+    if (origin_of(out->capacity + TARN_PADDING) != FROM_MAPPING) memset(out->data, 0, size);
     return TARN_OK;
 }
 
@@ -104,11 +113,8 @@ void tarn_buffer_done(tarn_buffer *buffer) {
     tarn_buffer old = *buffer;
     *buffer = (tarn_buffer){.budget = old.budget};
     if (!old.data) return;
+    free_block(old.data, old.capacity + TARN_PADDING);
     tarn_budget_give(old.budget, old.capacity);
-    if (old.capacity >= MAPPED_FROM)
-        munmap(old.data, old.capacity + TARN_PADDING);
-    else
-        free(old.data);
 }
 
 tarn_status tarn_buffer_printf(tarn_buffer *buffer, tarn_error *err, const char *format, ...) {

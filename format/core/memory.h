@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "core/error.h"
+#include "core/pages.h"
 
 /* Every buffer and arena allocation may be read this far past its end, so that kernels can load whole
  * words. Buffers, but not arena allocations, may also be written that far. */
@@ -15,6 +16,7 @@ typedef struct {
     atomic_size_t used, peak;
     atomic_long fail_at; /* for tests: refuse the nth request; 0 for none */
     atomic_bool refused;
+    tarn_slabs *slabs; /* may be NULL; must outlive every buffer, also one handed to another budget */
 } tarn_budget;
 
 MUST_USE bool tarn_budget_take(tarn_budget *budget, size_t size);

@@ -1,4 +1,5 @@
 format_sources += files(
+  'pages.c',
   'spark_hash.c',
   'arena.c',
   'column.c',

@@ -8,6 +8,9 @@
 #include "core/pool.h"
 #include "session/paths.h"
 
+/* One set for all sessions, as with malloc: a result handed out as Arrow may outlive its session. */
+static tarn_slabs slabs;
+
 #define MAX_THREADS 1024
 #define BLANKS " \t\r"
 
@@ -101,6 +104,7 @@ tarn_status tarn_session_open(const tarn_session_options *options, tarn_session 
     tarn_session *session; /* it holds the budget, so it cannot draw on one */
     TRY_ALLOC(session = calloc(1, sizeof *session), err);
     session->budget.limit = options->memory ? options->memory : tarn_machine_memory() / 5 * 4;
+    session->budget.slabs = &slabs;
     session->arena.budget = &session->budget;
     session->timeout = options->timeout;
     session->notice = options->notice;
@@ -124,6 +128,7 @@ void tarn_session_close(tarn_session *session) {
     tarn_arena_done(&session->arena);
     pthread_mutex_destroy(&session->lock);
     free(session);
+    tarn_slabs_trim(&slabs);
 }
 
 void tarn_session_cancel(tarn_session *session) {

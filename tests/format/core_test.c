@@ -32,6 +32,30 @@ Test(buffer, keeps_its_contents_while_it_grows_onto_huge_pages) {
     cr_assert_eq(budget.used, 0);
 }
 
+Test(buffer, blocks_cut_from_slabs_never_overlap) {
+    tarn_slabs slabs = {0};
+    tarn_budget budget = {.limit = 1 << 28, .slabs = &slabs};
+    tarn_buffer buffers[40] = {0};
+    tarn_error err;
+    for (uint64_t seed = 0, step = 0; step < 600; step++) {
+        size_t index = tarn_random_next(&seed) % COUNT_OF(buffers), size = tarn_random_next(&seed) % (3 << 20) >> step % 6;
+        tarn_buffer *buffer = &buffers[index];
+        for (size_t at = 0; at < buffer->size; at += 4096) cr_assert_eq(buffer->data[at], index);
+        if (step % 3 == 0 || !buffer->data) {
+            tarn_buffer_done(buffer);
+            ASSERT_OK(tarn_buffer_alloc_zeroed(&budget, size + 1, buffer, &err));
+            cr_assert_eq(buffer->data[0] | buffer->data[size], 0);
+        }
+        ASSERT_OK(tarn_buffer_reserve(buffer, size, &err));
+        buffer->size = size;
+        memset(buffer->data, (int)index, buffer->capacity + TARN_PADDING);
+    }
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) tarn_buffer_done(&buffers[i]);
+    tarn_slabs_trim(&slabs);
+    cr_assert_eq(budget.used, 0);
+    for (size_t room = 0; room < TARN_SLAB_UNITS; room++) cr_assert_null(slabs.by_room[room]);
+}
+
 Test(arena, reuses_its_memory_after_a_reset) {
     tarn_budget budget = {.limit = 1 << 26};
     tarn_arena arena = {.budget = &budget};
