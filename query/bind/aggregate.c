@@ -83,6 +83,7 @@ tarn_status tarn_build_aggregate(tarn_query *q, tarn_select *select, tarn_plan *
     lifter->keys = &select->keys;
     bool has_keys = select->keys.exprs.count > 0;
     lifter->error_class = has_keys ? "MISSING_AGGREGATION" : "MISSING_GROUP_BY";
+    if (!has_keys && select->groups_by_all) lifter->error_class = "UNRESOLVED_ALL_IN_GROUP_BY";
     lifter->advice = has_keys ? "is neither in GROUP BY nor in an aggregate; add it there, or use any_value"
                               : "stands beside an aggregate, so the query needs a GROUP BY or an OVER clause";
     TRY(tarn_column_set_add_list(q, &lifter->inputs, &(*plan)->columns));
@@ -110,12 +111,51 @@ static tarn_status lift_node(tarn_query *q, tarn_plan **plan, void *lifter) {
     return tarn_plan_each_expr(q, *plan, lift_slot, lifter);
 }
 
+static bool is_call_of(const tarn_expr *expr, const char *name) {
+    return expr->kind == TARN_EXPR_CALL && strcmp(expr->call.function->name, name) == 0;
+}
+
+/* The place of the key that `expr` is, with its operands in either order if that means the same. */
+static int find_key(const tarn_expr_table *keys, const tarn_expr *expr) {
+    int key = tarn_expr_table_find(keys, expr);
+    bool commutes = expr->kind == TARN_EXPR_AND || expr->kind == TARN_EXPR_OR ||
+                    expr->kind == TARN_EXPR_SAME ||
+                    (expr->kind == TARN_EXPR_COMPARE && expr->comparison == TARN_EQ) ||
+                    is_call_of(expr, "+") || is_call_of(expr, "*");
+    if (key >= 0 || !commutes || expr->arg_count != 2) return key;
+    tarn_expr swapped = *expr;
+    swapped.args = (tarn_expr *[]){expr->args[1], expr->args[0]};
+    return tarn_expr_table_find(keys, &swapped);
+}
+
+/* The parser makes one node of `a || b || c`, though `a || b` within it may be a key. Nests the longest. */
+static tarn_status nest_leading_key(const tarn_lifter *lifter, tarn_expr **expr) {
+    const tarn_expr *chain = *expr;
+    if (chain->kind != TARN_EXPR_AND && chain->kind != TARN_EXPR_OR && !is_call_of(chain, "concat"))
+        return TARN_OK;
+    tarn_expr *longest = NULL;
+    for (size_t i = 0; i < lifter->keys->exprs.count; i++) {
+        tarn_expr *key = lifter->keys->exprs.items[i], start = *chain;
+        start.arg_count = key->arg_count;
+        if (key->arg_count > (longest ? longest->arg_count : 1) && key->arg_count < chain->arg_count &&
+            tarn_expr_equal(&start, key))
+            longest = key;
+    }
+    if (!longest) return TARN_OK;
+    size_t skipped = longest->arg_count - 1;
+    TRY_ALLOC(*expr =
+                  tarn_expr_with_args(lifter->q, chain, chain->args + skipped, chain->arg_count - skipped),
+              lifter->q->err);
+    (*expr)->args[0] = longest;
+    return TARN_OK;
+}
+
 static tarn_status lift(const tarn_lifter *lifter, tarn_expr **expr, bool is_whole) {
     tarn_query *q = lifter->q;
     const tarn_expr *node = *expr;
     /* A constant argument stays one, though an equal constant be a key. */
     if (node->kind == TARN_EXPR_CONSTANT && !is_whole) return TARN_OK;
-    int key = tarn_expr_table_find(lifter->keys, node);
+    int key = find_key(lifter->keys, node);
     if (key >= 0) {
         TRY_ALLOC(*expr = tarn_column_reference(q, &lifter->keys->columns.items[key]), q->err);
         return TARN_OK;
@@ -131,6 +171,8 @@ static tarn_status lift(const tarn_lifter *lifter, tarn_expr **expr, bool is_who
         tarn_plan *plan = node->subquery.plan;
         TRY(tarn_plan_rewrite(q, &plan, lift_node, (void *)lifter));
     }
+    TRY(nest_leading_key(lifter, expr));
+    node = *expr;
     for (size_t i = 0; i < node->arg_count; i++) {
         tarn_expr *arg = node->args[i];
         TRY(lift(lifter, &arg, false));

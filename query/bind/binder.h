@@ -98,6 +98,7 @@ typedef struct tarn_scope {
 typedef struct {
     tarn_expr *expr;
     const char *name;
+    bool repeats; /* as in tarn_plan_column */
 } tarn_named_expr;
 
 typedef TARN_LIST(tarn_named_expr) tarn_named_exprs;
@@ -200,5 +201,14 @@ MUST_USE tarn_status tarn_bind_recursive_union(tarn_binder *binder, tarn_scope *
 
 /* hint.c */
 void tarn_apply_join_hints(const tarn_binder *binder, const char *name, tarn_plan *plan);
-MUST_USE tarn_status tarn_apply_layout_hints(tarn_scope *scope, const tarn_ast_exprs *hints,
-                                             tarn_plan **plan);
+
+/* How DISTRIBUTE BY or a hint asks that rows be spread over files. */
+typedef struct {
+    bool is_given, by_range;
+    int64_t count;
+    tarn_expr_list keys;
+} tarn_layout;
+
+/* The leftmost such hint decides; without one, `*out` stays as it is. */
+MUST_USE tarn_status tarn_bind_layout_hint(tarn_scope *scope, const tarn_ast_exprs *hints, tarn_layout *out);
+MUST_USE tarn_status tarn_build_layout(tarn_query *q, const tarn_layout *layout, tarn_plan **plan);

@@ -66,8 +66,8 @@ tarn_status tarn_build_distinct(tarn_query *q, tarn_plan **plan) {
     TRY_ALLOC(distinct, q->err);
     const tarn_column_list *columns = &(*plan)->columns;
     TRY(tarn_columns_references(q, columns, &distinct->exprs));
-    for (size_t i = 0; i < columns->count; i++)
-        APPEND(q, distinct->columns, tarn_new_column(q, columns->items[i].type, columns->items[i].name));
+    TRY(tarn_columns_append(q, &distinct->columns, columns));
+    for (size_t i = 0; i < columns->count; i++) distinct->columns.items[i].id = tarn_query_new_column(q);
     distinct->key_count = columns->count;
     *plan = distinct;
     return TARN_OK;

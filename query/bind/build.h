@@ -10,6 +10,11 @@ static inline tarn_plan_column tarn_new_column(tarn_query *q, const tarn_type *t
     return (tarn_plan_column){tarn_query_new_column(q), type, name};
 }
 
+static inline void tarn_column_rename(tarn_plan_column *column, const char *name) {
+    column->name = name;
+    column->repeats = false;
+}
+
 static inline tarn_expr *tarn_column_reference(tarn_query *q, const tarn_plan_column *column) {
     return tarn_expr_column(q, column->id, column->type, column->name);
 }

@@ -5,6 +5,7 @@
 #include "functions/aggregate/within_group.h"
 
 #define MAX_LAMBDA_PARAMETERS 3
+#define LARGE_ARGUMENTS 8 /* nodes */
 
 tarn_status tarn_bind_find_function(tarn_query *q, const tarn_ast_expr *call, const tarn_function **out) {
     *out = tarn_function_find(call->name);
@@ -105,6 +106,28 @@ static tarn_status bind_arguments(tarn_scope *scope, const tarn_ast_expr *call, 
     return TARN_OK;
 }
 
+/* How often `arg` stands in what a call was resolved to. */
+static size_t count_uses(const tarn_expr *expr, const tarn_expr *arg, const tarn_named_exprs *args) {
+    for (size_t i = 0; i < args->count; i++)
+        if (expr == args->items[i].expr) return expr == arg;
+    size_t uses = 0;
+    for (size_t i = 0; i < expr->arg_count; i++) uses += count_uses(expr->args[i], arg, args);
+    return uses;
+}
+
+/* Resolving may repeat an argument, as nullif does, and nested calls then multiply its size. */
+static tarn_status resolve(tarn_binder *binder, const tarn_named_exprs *args, size_t work, tarn_expr **call) {
+    tarn_position position = (*call)->position;
+    TRY(tarn_call_resolve(binder->q, call));
+    if (work < LARGE_ARGUMENTS || args->count > 4) return TARN_OK;
+    size_t most = 1;
+    for (size_t i = 0; i < args->count; i++) {
+        size_t uses = args->items[i].expr->arg_count ? count_uses(*call, args->items[i].expr, args) : 1;
+        most = MAX(most, uses);
+    }
+    return tarn_bind_add_work(binder, (most - 1) * work, position);
+}
+
 tarn_status tarn_bind_struct(tarn_query *q, const tarn_named_exprs *fields, tarn_position position,
                              tarn_expr **out) {
     tarn_expr_list args = {0};
@@ -130,6 +153,7 @@ tarn_status tarn_bind_plain_call(tarn_scope *scope, const tarn_ast_expr *call, c
     tarn_query *q = scope->binder->q;
     if (function->lambda_types) return bind_higher_order(scope, call, function, out);
     tarn_named_exprs args = {0};
+    size_t work_before = scope->binder->work;
     if (!is_count_star(call)) TRY(bind_arguments(scope, call, &args));
     if (strcmp(call->name, "struct") == 0) return tarn_bind_struct(q, &args, call->position, out);
 
@@ -137,7 +161,8 @@ tarn_status tarn_bind_plain_call(tarn_scope *scope, const tarn_ast_expr *call, c
     for (size_t i = 0; i < args.count; i++) (*out)->args[i] = args.items[i].expr;
     (*out)->call.distinct = call->call.distinct;
     (*out)->call.ignore_nulls = call->call.ignore_nulls;
-    if (!call->call.within_group.count) return tarn_call_resolve(q, out);
+    if (!call->call.within_group.count)
+        return resolve(scope->binder, &args, scope->binder->work - work_before, out);
     tarn_sort_keys keys = {0};
     for (size_t i = 0; i < call->call.within_group.count; i++) {
         const tarn_ast_order *order = &call->call.within_group.items[i];

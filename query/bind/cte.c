@@ -34,7 +34,7 @@ static tarn_status name_columns(tarn_query *q, tarn_cte *cte, const tarn_plan *p
                                names->count, plan->columns.count);
     cte->columns = (tarn_column_list){0};
     TRY(tarn_columns_append(q, &cte->columns, &plan->columns));
-    for (size_t i = 0; i < names->count; i++) cte->columns.items[i].name = names->items[i];
+    for (size_t i = 0; i < names->count; i++) tarn_column_rename(&cte->columns.items[i], names->items[i]);
     return TARN_OK;
 }
 

@@ -1,6 +1,6 @@
 /* Binds one expression, by its kind. */
 #include "bind/bind.h"
-#include "bind/binder.h"
+#include "bind/select.h"
 #include "session/names.h"
 
 /* Views, aliases and shared operands can make a short statement stand for an enormous one. */
@@ -101,7 +101,7 @@ static tarn_status bind_subquery(tarn_scope *scope, const tarn_ast_expr *syntax,
     (*out)->position = syntax->position;
     (*out)->subquery.kind = kind;
     (*out)->subquery.plan = plan;
-    return TARN_OK;
+    return tarn_share_subquery(scope, syntax->query_text, out);
 }
 
 static tarn_status bind_cast(tarn_scope *scope, const tarn_ast_expr *syntax, tarn_expr **out) {
@@ -172,6 +172,9 @@ tarn_status tarn_bind_sort_key(tarn_query *q, const tarn_ast_order *order, tarn_
 tarn_status tarn_bind_count(tarn_binder *binder, const tarn_ast_expr *syntax, const char *error_class,
                             const char *what, int64_t *out) {
     tarn_query *q = binder->q;
+    if (syntax->query)
+        return tarn_query_fail(q, syntax->position, error_class, "%s must be a constant, not a subquery",
+                               what);
     tarn_expr *constant;
     TRY(tarn_bind_constant(q, syntax, &constant));
     if (!tarn_type_is_integer(constant->type))

@@ -18,7 +18,7 @@ static tarn_status name_source(tarn_binder *binder, const tarn_ast_from *from, t
     for (size_t i = 0; i < plan->columns.count; i++) {
         tarn_source_column column = {plan->columns.items[i], from->alias ? NULL : database,
                                      from->alias ? from->alias : name};
-        if (aliases->count) column.column.name = aliases->items[i];
+        if (aliases->count) tarn_column_rename(&column.column, aliases->items[i]);
         TRY(tarn_source_add(q, out, column));
     }
     tarn_apply_join_hints(binder, from->alias ? from->alias : name, plan);
@@ -47,7 +47,7 @@ static tarn_status bind_view(tarn_binder *binder, const tarn_named *view, tarn_p
                                "the view has %zu columns, but its query now gives %zu; create it again",
                                names->count, (*out)->columns.count);
     TRY(tarn_build_project(q, out, NULL));
-    for (size_t i = 0; i < names->count; i++) (*out)->columns.items[i].name = names->items[i];
+    for (size_t i = 0; i < names->count; i++) tarn_column_rename(&(*out)->columns.items[i], names->items[i]);
     return TARN_OK;
 }
 

@@ -36,8 +36,25 @@ static tarn_status bind_key(tarn_scope *scope, const tarn_ast_expr *syntax, size
     return add_key(q, scope->select, key, place);
 }
 
+tarn_status tarn_share_subquery(const tarn_scope *scope, const char *text, tarn_expr **subquery) {
+    tarn_select *select = scope->select;
+    if (scope->clause == TARN_IN_SELECT)
+        APPEND(scope->binder->q, select->subqueries, (tarn_select_subquery){text, *subquery});
+    for (size_t i = 0; scope->clause == TARN_IN_GROUP_BY && i < select->subqueries.count; i++) {
+        const tarn_select_subquery *known = &select->subqueries.items[i];
+        tarn_expr alike = **subquery;
+        alike.subquery.plan = known->expr->subquery.plan;
+        if (strcmp(known->text, text) == 0 && tarn_expr_equal(&alike, known->expr)) {
+            *subquery = known->expr;
+            break;
+        }
+    }
+    return TARN_OK;
+}
+
 static tarn_status group_by_all(tarn_scope *scope, tarn_position position) {
     tarn_select *select = scope->select;
+    select->groups_by_all = true;
     for (size_t i = 0; i < select->items.count; i++) {
         const tarn_expr *item = select->items.items[i].expr;
         if (tarn_expr_reads_any(item, &select->aggregated) || tarn_expr_reads_any(item, &select->windowed) ||

@@ -32,42 +32,36 @@ void tarn_apply_join_hints(const tarn_binder *binder, const char *name, tarn_pla
     }
 }
 
-static tarn_status apply_layout(tarn_scope *scope, const tarn_ast_expr *hint, tarn_plan **plan) {
-    tarn_query *q = scope->binder->q;
-    TRY_ALLOC(*plan = tarn_plan_over(q, TARN_PLAN_REPARTITION, *plan), q->err);
+static tarn_status bind_layout(tarn_scope *scope, const tarn_ast_expr *hint, tarn_layout *out) {
+    *out = (tarn_layout){.is_given = true, .by_range = strcmp(hint->name, "repartition_by_range") == 0};
     for (size_t i = 0; i < hint->args.count; i++) {
         const tarn_ast_expr *arg = hint->args.items[i];
-        if (i == 0 && (arg->kind == TARN_AST_LITERAL || arg->kind == TARN_AST_PARAMETER) &&
-            !(arg->type && arg->type->id == TARN_STRING)) {
-            int64_t count;
+        if (i == 0 && arg->kind != TARN_AST_NAME) {
             TRY(tarn_bind_count(scope->binder, arg, "INVALID_HINT_PARAMETER", "the number of partitions",
-                                &count));
-            (*plan)->partition_count = (size_t)count;
+                                &out->count));
             continue;
         }
-        if (arg->kind != TARN_AST_NAME)
-            return tarn_query_fail(q, arg->position, "INVALID_HINT_PARAMETER",
-                                   "the hint %s takes a number of partitions, then columns", hint->name);
-        /* The hint sees the select list, where `t.a` has become `a`. */
-        tarn_ast_expr name = *arg;
-        if (name.names.count == 2 && !tarn_source_named(scope->source, name.names.items[0]))
-            name.names = (tarn_ast_names){name.names.items + 1, 1};
         tarn_expr *key;
-        TRY(tarn_bind_value(scope, &name, &key));
-        if (strcmp(hint->name, "repartition_by_range") == 0)
-            TRY(tarn_bind_sort_key(q, &(tarn_ast_order){&name, .nulls_first = true}, key, &(*plan)->order));
-        else
-            APPEND(q, (*plan)->exprs, key);
+        TRY(tarn_bind_value(scope, arg, &key));
+        APPEND(scope->binder->q, out->keys, key);
     }
     return TARN_OK;
 }
 
-tarn_status tarn_apply_layout_hints(tarn_scope *scope, const tarn_ast_exprs *hints, tarn_plan **plan) {
+tarn_status tarn_bind_layout_hint(tarn_scope *scope, const tarn_ast_exprs *hints, tarn_layout *out) {
     static const char *const layouts[] = {"coalesce", "repartition", "repartition_by_range", "rebalance"};
-    /* The leftmost is applied last, so it decides. */
-    for (size_t i = hints->count; i-- > 0;)
+    for (size_t i = 0; i < hints->count; i++)
         for (size_t layout = 0; layout < COUNT_OF(layouts); layout++)
             if (strcmp(hints->items[i]->name, layouts[layout]) == 0)
-                TRY(apply_layout(scope, hints->items[i], plan));
+                return bind_layout(scope, hints->items[i], out);
+    return TARN_OK;
+}
+
+tarn_status tarn_build_layout(tarn_query *q, const tarn_layout *layout, tarn_plan **plan) {
+    TRY_ALLOC(*plan = tarn_plan_over(q, TARN_PLAN_REPARTITION, *plan), q->err);
+    (*plan)->partition_count = (size_t)layout->count;
+    if (!layout->by_range) (*plan)->exprs = layout->keys;
+    for (size_t i = 0; layout->by_range && i < layout->keys.count; i++)
+        APPEND(q, (*plan)->order, (tarn_sort_key){layout->keys.items[i], .nulls_first = true});
     return TARN_OK;
 }

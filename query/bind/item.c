@@ -13,6 +13,12 @@ tarn_status tarn_select_add_item(tarn_query *q, tarn_select *select, tarn_select
     if (select->alias_work) TRY(tarn_expr_substitute(q, &item.inlined, &select->definitions));
     item.work = MIN(item.work + select->alias_work, SIZE_MAX >> 32);
     tarn_plan_column column = tarn_new_column(q, item.expr->type, name);
+    const tarn_source_column *last = tarn_source_named(&select->outputs, name);
+    column.repeats =
+        last && !item.has_alias &&
+        (item.repeats ||
+         tarn_expr_equal(item.expr, select->items.items[last - select->outputs.columns.items].expr));
+    item.level = select->alias_level;
     APPEND(q, select->items, item);
     TRY(tarn_source_add(q, &select->outputs, (tarn_source_column){column}));
     return tarn_column_map_put(q, &select->definitions, column.id, item.inlined);
@@ -22,7 +28,10 @@ static tarn_status add_star(tarn_scope *scope, const tarn_ast_expr *star) {
     tarn_named_exprs values = {0};
     TRY(tarn_bind_star(scope, star, &values));
     for (size_t i = 0; i < values.count; i++) {
-        tarn_select_item item = {.expr = values.items[i].expr, .work = 1, .position = star->position};
+        tarn_select_item item = {.expr = values.items[i].expr,
+                                 .work = 1,
+                                 .position = star->position,
+                                 .repeats = values.items[i].repeats};
         TRY(tarn_select_add_item(scope->binder->q, scope->select, item, values.items[i].name));
     }
     return TARN_OK;
@@ -64,7 +73,7 @@ static tarn_status bind_item(tarn_scope *scope, const tarn_ast_expr *syntax) {
 tarn_status tarn_bind_items(tarn_scope *scope) {
     const tarn_ast_exprs *items = &scope->select->syntax->items;
     for (size_t i = 0; i < items->count; i++) {
-        scope->select->alias_work = 0;
+        scope->select->alias_work = scope->select->alias_level = 0;
         TRY(bind_item(scope, items->items[i]));
     }
     return TARN_OK;
@@ -78,6 +87,7 @@ tarn_status tarn_select_item_value(tarn_scope *scope, size_t place, tarn_positio
     /* A constant is written out anywhere, as some functions take only constants. */
     if (!scope->inlines_aliases && item->inlined->kind != TARN_EXPR_CONSTANT) {
         select->alias_work += item->work;
+        select->alias_level = MAX(select->alias_level, item->level + 1);
         TRY_ALLOC(*out = tarn_column_reference(q, column), q->err);
         return TARN_OK;
     }

@@ -4,7 +4,7 @@
 /* ORDER BY, SORT BY and DISTRIBUTE BY. With one result, sorting each partition is sorting the whole. */
 typedef struct {
     tarn_sort_keys order;
-    tarn_expr_list distribution;
+    tarn_layout layout;
 } ordering;
 
 typedef struct {
@@ -47,33 +47,31 @@ static tarn_status bind_ordering(tarn_scope *scope, const tarn_ast_query *clause
             TRY(tarn_bind_sort_key(q, order, key, &out->order));
         }
     }
+    if (!clauses->distribute_by.count)
+        return tarn_bind_layout_hint(scope, &scope->select->syntax->hints, &out->layout);
+    out->layout.is_given = true;
     for (size_t i = 0; i < clauses->distribute_by.count; i++) {
         tarn_expr *key;
         TRY(tarn_bind_value(scope, clauses->distribute_by.items[i], &key));
-        APPEND(q, out->distribution, key);
+        APPEND(q, out->layout.keys, key);
     }
     return TARN_OK;
 }
 
 static tarn_status lift_ordering(const tarn_lifter *lifter, ordering *keys) {
     for (size_t i = 0; i < keys->order.count; i++) TRY(tarn_lift(lifter, &keys->order.items[i].expr));
-    for (size_t i = 0; i < keys->distribution.count; i++)
-        TRY(tarn_lift(lifter, &keys->distribution.items[i]));
+    for (size_t i = 0; i < keys->layout.keys.count; i++) TRY(tarn_lift(lifter, &keys->layout.keys.items[i]));
     return TARN_OK;
 }
 
 static tarn_status build_ordering(tarn_query *q, const ordering *keys, const tarn_column_list *outputs,
                                   tarn_plan **plan) {
-    if (keys->distribution.count) {
-        TRY_ALLOC(*plan = tarn_plan_over(q, TARN_PLAN_REPARTITION, *plan), q->err);
-        (*plan)->exprs = keys->distribution;
-    }
+    if (keys->layout.is_given) TRY(tarn_build_layout(q, &keys->layout, plan));
     if (keys->order.count) {
         TRY_ALLOC(*plan = tarn_plan_over(q, TARN_PLAN_SORT, *plan), q->err);
         (*plan)->order = keys->order;
     }
-    return keys->order.count || keys->distribution.count ? tarn_build_set_columns(q, *plan, outputs)
-                                                         : TARN_OK;
+    return keys->order.count || keys->layout.is_given ? tarn_build_set_columns(q, *plan, outputs) : TARN_OK;
 }
 
 static tarn_status bind_input(tarn_scope *scope, const tarn_ast_select *syntax) {
@@ -151,26 +149,23 @@ static tarn_status build_generators(tarn_query *q, const tarn_select *select, bo
     return TARN_OK;
 }
 
-/* Computes the items, with another PROJECT wherever one reads an item of the current one. */
+/* Computes the items, with a PROJECT for each level. */
 static tarn_status build_items(tarn_query *q, const tarn_select *select, bool keeps_input,
                                tarn_column_list *outputs, tarn_plan **plan) {
-    tarn_column_set layer = {0};
-    TRY(tarn_build_project(q, plan, NULL));
+    size_t last_level = 0;
     for (size_t i = 0; i < select->items.count; i++) {
-        tarn_expr *expr = select->items.items[i].expr;
-        tarn_plan_column column = select->outputs.columns.items[i].column;
-        if (tarn_expr_reads_any(expr, &layer)) {
-            TRY(tarn_build_project(q, plan, NULL));
-            layer = (tarn_column_set){0};
-        }
-        TRY(tarn_build_define(q, *plan, column, expr));
-        TRY(tarn_column_set_add(q, &layer, column.id));
-        APPEND(q, *outputs, column);
+        last_level = MAX(last_level, select->items.items[i].level);
+        APPEND(q, *outputs, select->outputs.columns.items[i].column);
     }
-    if (keeps_input) return TARN_OK;
-    size_t inputs = (*plan)->columns.count - outputs->count;
-    (*plan)->columns = (tarn_column_list){(*plan)->columns.items + inputs, outputs->count, outputs->count};
-    (*plan)->exprs = (tarn_expr_list){(*plan)->exprs.items + inputs, outputs->count, outputs->count};
+    for (size_t level = 0; level <= last_level; level++) {
+        bool is_final = level == last_level && !keeps_input;
+        TRY(tarn_build_project(q, plan, is_final ? &(tarn_column_list){0} : NULL));
+        for (size_t i = 0; i < outputs->count; i++) {
+            const tarn_select_item *item = &select->items.items[i];
+            if (item->level == level) TRY(tarn_build_define(q, *plan, outputs->items[i], item->expr));
+            if (item->level < level && is_final) TRY(tarn_build_pass(q, *plan, outputs->items[i]));
+        }
+    }
     return TARN_OK;
 }
 
@@ -203,14 +198,6 @@ static tarn_status build_distinct(tarn_query *q, bound_select *bound, const tarn
     return lift_ordering(&lifter, &bound->ordering);
 }
 
-static tarn_status build_layout(const tarn_scope *scope, const tarn_column_list *outputs, tarn_plan **plan) {
-    const tarn_ast_exprs *hints = &scope->select->syntax->hints;
-    if (!hints->count) return TARN_OK;
-    tarn_source source = {0};
-    TRY(tarn_source_add_all(scope->binder->q, &source, outputs, NULL, NULL));
-    return tarn_apply_layout_hints(&(tarn_scope){.binder = scope->binder, .source = &source}, hints, plan);
-}
-
 static tarn_status build_plan(const tarn_scope *scope, bound_select *bound, tarn_plan **plan) {
     tarn_query *q = scope->binder->q;
     tarn_select *select = &bound->select;
@@ -223,11 +210,11 @@ static tarn_status build_plan(const tarn_scope *scope, bound_select *bound, tarn
     if (bound->qualify) TRY(tarn_build_filter(q, plan, bound->qualify));
 
     const tarn_plan *input = *plan;
-    bool is_ordered = bound->ordering.order.count || bound->ordering.distribution.count;
+    bool is_ordered = bound->ordering.order.count || bound->ordering.layout.is_given;
     tarn_column_list outputs = {0};
     TRY(build_items(q, select, is_ordered && !select->syntax->distinct, &outputs, plan));
     if (select->syntax->distinct) TRY(build_distinct(q, bound, input, &outputs, plan));
-    TRY(build_layout(scope, &outputs, plan));
+
     return build_ordering(q, &bound->ordering, &outputs, plan);
 }
 
@@ -243,6 +230,22 @@ tarn_status tarn_bind_select(tarn_binder *binder, tarn_scope *outer, const tarn_
     return build_plan(&scope, bound, out);
 }
 
+static const char *table_name(const tarn_ast_from *from) {
+    if (!from) return NULL;
+    const tarn_ast_names *parts = &from->table.parts;
+    return from->alias || !parts->count ? from->alias : parts->items[parts->count - 1];
+}
+
+/* The columns of a set operation can still be named through the tables of its first query. */
+static const char *first_qualifier(const tarn_ast_query *query, size_t column) {
+    while (query->inputs.count) query = query->inputs.items[0];
+    if (query->kind != TARN_AST_SELECT) return NULL;
+    const tarn_ast_exprs *items = &query->select->items;
+    const tarn_ast_expr *item = items->items[MIN(column, items->count - 1)];
+    return item->kind == TARN_AST_NAME && item->names.count == 2 ? item->names.items[0]
+                                                                 : table_name(query->select->from);
+}
+
 tarn_status tarn_bind_ordering(tarn_binder *binder, tarn_scope *outer, const tarn_ast_query *clauses,
                                tarn_plan **plan) {
     if (!clauses->order_by.count && !clauses->sort_by.count && !clauses->distribute_by.count) return TARN_OK;
@@ -253,9 +256,11 @@ tarn_status tarn_bind_ordering(tarn_binder *binder, tarn_scope *outer, const tar
     bound->select.syntax = &no_clauses;
     const tarn_column_list *columns = &(*plan)->columns;
     bound->source.plan = *plan;
-    TRY(tarn_source_add_all(q, &bound->source, columns, NULL, NULL));
     for (size_t i = 0; i < columns->count; i++) {
-        tarn_select_item item = {.expr = tarn_plan_column_expr(q, *plan, i), .work = 1};
+        TRY(tarn_source_add(q, &bound->source,
+                            (tarn_source_column){columns->items[i], .table = first_qualifier(clauses, i)}));
+        tarn_select_item item = {
+            .expr = tarn_plan_column_expr(q, *plan, i), .work = 1, .repeats = columns->items[i].repeats};
         TRY(tarn_select_add_item(q, &bound->select, item, columns->items[i].name));
     }
     tarn_scope scope = {.binder = binder, .outer = outer, .source = &bound->source, .select = &bound->select};

@@ -10,7 +10,8 @@ typedef struct {
     tarn_expr *inlined; /* the same with their expressions in place */
     size_t work;        /* the size of `inlined` */
     tarn_position position;
-    bool has_alias;
+    bool has_alias, repeats;
+    size_t level; /* above that of any item that it reads */
 } tarn_select_item;
 
 typedef struct {
@@ -38,14 +39,20 @@ typedef struct {
     tarn_expr *start, *end; /* of one row's span; NULL without session_window */
 } tarn_session_window;
 
+typedef struct {
+    const char *text;
+    tarn_expr *expr;
+} tarn_select_subquery;
+
 struct tarn_select {
     const tarn_ast_select *syntax; /* NULL for a PIVOT */
     TARN_LIST(tarn_select_item) items;
-    tarn_source outputs;         /* a column for each item */
-    tarn_column_map definitions; /* from those columns to `inlined` */
-    size_t alias_work;           /* of the items that the one being bound has named */
+    tarn_source outputs;                        /* a column for each item */
+    tarn_column_map definitions;                /* from those columns to `inlined` */
+    size_t alias_work, alias_level;             /* of the items that the one being bound has named */
+    TARN_LIST(tarn_select_subquery) subqueries; /* of the items */
     tarn_expr_table keys, aggregates;
-    bool is_grouped;
+    bool is_grouped, groups_by_all;
     tarn_session_window session;
     tarn_grouping_sets sets; /* empty for a plain GROUP BY */
     TARN_LIST(tarn_grouping_call) groupings;
@@ -84,6 +91,8 @@ MUST_USE tarn_status tarn_select_ordinal(const tarn_scope *scope, const tarn_ast
 bool tarn_select_is_all(const tarn_scope *scope, const tarn_ast_expr *syntax);
 
 /* grouping.c */
+/* Notes a subquery of the select list. Replaces one in GROUP BY by the one of those that is written alike. */
+MUST_USE tarn_status tarn_share_subquery(const tarn_scope *scope, const char *text, tarn_expr **subquery);
 MUST_USE tarn_status tarn_bind_group_by(tarn_scope *scope);
 MUST_USE tarn_status tarn_bind_grouping_call(tarn_scope *scope, const tarn_ast_expr *call, tarn_expr **out);
 

@@ -52,7 +52,8 @@ tarn_status tarn_bind_union_all(tarn_query *q, tarn_plan_list inputs, tarn_posit
     if (inputs.count == 1) return TARN_OK;
     tarn_column_list columns = {0};
     TRY(unify(q, inputs, position, &columns));
-    for (size_t i = 0; i < columns.count; i++) columns.items[i].id = tarn_query_new_column(q);
+    for (size_t i = 0; i < columns.count; i++)
+        columns.items[i] = tarn_new_column(q, columns.items[i].type, columns.items[i].name);
     TRY_ALLOC(*out = tarn_plan_new(q, TARN_PLAN_UNION, inputs.items, inputs.count), q->err);
     (*out)->columns = columns;
     return TARN_OK;

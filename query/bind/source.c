@@ -1,13 +1,35 @@
 /* The named columns of a FROM clause. */
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "bind/binder.h"
 
 #define CATALOG_NAME "spark_catalog"
 #define MAX_QUALIFIERS 3
 
+#define MAX_FOLDED_BYTES 1024
+
+/* The name map ignores the case of ASCII letters. A name with others is lowered into `room` first. */
+static const char *fold_case(const char *name, char room[MAX_FOLDED_BYTES]) {
+    size_t size = 0;
+    bool changed = false;
+    for (const char *at = name; *at;) {
+        int32_t character;
+        ssize_t length = utf8proc_iterate((const uint8_t *)at, -1, &character);
+        if (length <= 0 || size + 5 > MAX_FOLDED_BYTES) return name;
+        int32_t lower = length > 1 ? utf8proc_tolower(character) : character;
+        changed |= lower != character;
+        size += (size_t)utf8proc_encode_char(lower, (uint8_t *)room + size);
+        at += length;
+    }
+    room[size] = '\0';
+    return changed ? room : name;
+}
+
 tarn_status tarn_source_add(tarn_query *q, tarn_source *source, tarn_source_column column) {
-    const char *name = column.column.name;
+    char room[MAX_FOLDED_BYTES];
+    const char *name = fold_case(column.column.name, room);
+    if (name == room) TRY_ALLOC(name = tarn_arena_strdup(&q->arena, room), q->err);
     source->latest.ignore_case = true;
     size_t *latest = tarn_name_map_put(&source->latest, &q->arena, name, strlen(name), 0);
     TRY_ALLOC(latest, q->err);
@@ -25,6 +47,8 @@ tarn_status tarn_source_add_all(tarn_query *q, tarn_source *source, const tarn_c
 }
 
 const tarn_source_column *tarn_source_named(const tarn_source *source, const char *name) {
+    char room[MAX_FOLDED_BYTES];
+    name = fold_case(name, room);
     const size_t *latest = tarn_name_map_find(&source->latest, name, strlen(name));
     return latest ? &source->columns.items[*latest - 1] : NULL;
 }
@@ -67,7 +91,8 @@ tarn_status tarn_source_find(tarn_query *q, const tarn_source *source, const tar
         const tarn_source_column *column = tarn_source_named(source, names->items[*used - 1]);
         for (; column; column = tarn_source_previous(source, column)) {
             if (!tarn_source_qualifies(column, names, *used - 1)) continue;
-            if (*out && (*out)->column.id != column->column.id)
+            bool is_repeated = *out && (*out)->column.repeats && (*out)->table == column->table;
+            if (*out && !is_repeated && (*out)->column.id != column->column.id)
                 return fail_ambiguous(q, column, *out, position);
             *out = column;
         }

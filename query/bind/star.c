@@ -20,7 +20,7 @@ static tarn_status add_columns(tarn_query *q, const tarn_source *source, const t
         tarn_expr *reference = tarn_column_reference(q, &column->column);
         TRY_ALLOC(reference, q->err);
         reference->position = star->position;
-        APPEND(q, *out, (tarn_named_expr){reference, column->column.name});
+        APPEND(q, *out, (tarn_named_expr){reference, column->column.name, column->column.repeats});
     }
     return TARN_OK;
 }

@@ -13,6 +13,7 @@ typedef struct {
     tarn_column_id id;
     const tarn_type *type;
     const char *name;
+    bool repeats; /* an earlier column of its list, as after SELECT a, a; only binding reads this */
 } tarn_plan_column;
 
 typedef TARN_LIST(tarn_plan_column) tarn_column_list;

@@ -79,6 +79,7 @@ struct tarn_ast_expr {
     const tarn_type *type;
     tarn_value value;
     tarn_ast_query *query;
+    const char *query_text; /* as written */
     bool is_try;
     struct {
         bool is_operator; /* not written as name(...) */

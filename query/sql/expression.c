@@ -129,7 +129,9 @@ tarn_ast_expr *tarn_syntax_value(tarn_parser *p) {
 
 void tarn_syntax_subquery(tarn_parser *p, tarn_ast_expr *parent) {
     expect(p, "(");
+    const tarn_token *first = peek(p, 0);
     parent->query = tarn_syntax_query(p);
+    parent->query_text = tarn_syntax_text_since(p, first);
     tarn_syntax_deepen(p, &parent->depth, parent->query->depth);
     expect(p, ")");
 }

@@ -31,8 +31,7 @@ tarn_ast_table tarn_syntax_table(tarn_parser *p) {
         return table;
     }
     if (!is_name(peek(p, 0))) tarn_syntax_expected(p, "a table");
-    if (at(p, "IDENTIFIER (") && !is_name(peek(p, 2))) tarn_syntax_unsupported(p, "IDENTIFIER(...)");
-    table.parts = tarn_syntax_dotted_name(p);
+    table.parts = tarn_syntax_at_identifier(p) ? tarn_syntax_identifier(p) : tarn_syntax_dotted_name(p);
     if (at(p, "-"))
         tarn_syntax_fail(p, peek(p, 0), "INVALID_IDENTIFIER",
                          "a name with a hyphen needs backticks around it");
@@ -97,7 +96,7 @@ tarn_ast_from *tarn_syntax_relation(tarn_parser *p) {
         from = parenthesized_relation(p);
     } else if (at(p, "VALUES") && tarn_syntax_at_query(p, 0) && peek(p, 1)->kind != TARN_TOKEN_END) {
         from = tarn_syntax_from_query(p, tarn_syntax_values(p));
-    } else if (is_name(peek(p, 0)) && tarn_syntax_match(p, 1, "(")) {
+    } else if (is_name(peek(p, 0)) && tarn_syntax_match(p, 1, "(") && !tarn_syntax_at_identifier(p)) {
         from = new_from(p, TARN_AST_FROM_FUNCTION, here(p), NULL);
         from->function = tarn_syntax_plain_call(p);
         tarn_syntax_deepen(p, &from->depth, from->function->depth);

@@ -5,6 +5,7 @@ query_sources += files(
   'expression.c',
   'from.c',
   'interval.c',
+  'identifier.c',
   'lexer.c',
   'literal.c',
   'parser.c',

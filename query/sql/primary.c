@@ -57,7 +57,7 @@ static tarn_ast_expr *parenthesized(tarn_parser *p) {
 
 tarn_ast_expr *tarn_syntax_column_reference(tarn_parser *p) {
     tarn_ast_expr *name = tarn_syntax_node(p, TARN_AST_NAME, here(p));
-    name->names = tarn_syntax_dotted_name(p);
+    name->names = tarn_syntax_at_identifier(p) ? tarn_syntax_identifier(p) : tarn_syntax_dotted_name(p);
     return name;
 }
 
@@ -110,6 +110,7 @@ tarn_ast_expr *tarn_syntax_primary(tarn_parser *p) {
         return case_expression(p, position);
     if (at(p, "EXISTS (") && tarn_syntax_at_query(p, 2) && take(p, "EXISTS"))
         return subquery(p, TARN_AST_EXISTS, position);
+    if (tarn_syntax_at_identifier(p)) return tarn_syntax_column_reference(p);
     if (tarn_syntax_match(p, 1, "(")) return tarn_syntax_call(p);
     if (tarn_syntax_match(p, 1, "->")) return lambda(p);
     expr = tarn_syntax_column_reference(p);

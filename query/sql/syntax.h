@@ -110,6 +110,8 @@ static inline void leave(tarn_parser *p) {
 /* Raises `*depth` above that of a child, within the limit. */
 void tarn_syntax_deepen(tarn_parser *p, uint32_t *depth, uint32_t child_depth);
 
+bool tarn_syntax_at_identifier(tarn_parser *p);
+tarn_ast_names tarn_syntax_identifier(tarn_parser *p);
 char *tarn_syntax_copy(tarn_parser *p, const char *text, size_t length); /* NULL after a failure */
 const char *tarn_syntax_lower(tarn_parser *p, const char *text);
 const char *tarn_syntax_text_since(tarn_parser *p, const tarn_token *first); /* up to the cursor */
