@@ -234,6 +234,7 @@ tarn_ast_expr *tarn_syntax_expr(tarn_parser *p) {
 
 tarn_ast_expr *tarn_syntax_aliased(tarn_parser *p) {
     tarn_ast_expr *expr = tarn_syntax_expr(p);
+    if (expr->kind == TARN_AST_STAR) return expr;
     if (!take(p, "AS") && !tarn_syntax_at_alias(p) && !(at(p, "(") && is_name(peek(p, 1)))) return expr;
     tarn_ast_expr *alias = tarn_syntax_node(p, TARN_AST_ALIAS, expr->position);
     if (at(p, "("))

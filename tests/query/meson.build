@@ -12,4 +12,6 @@ test_sources = files(
   'spool_test.c',
   'bind_test.c',
   'operator_memory_test.c',
+  'parser_test.c',
+  'session_test.c',
 )

@@ -1,0 +1,138 @@
+"""The modes and options of tarn import, with deltalake reading the result."""
+
+import subprocess
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable
+
+
+def table_rows(tarn, *columns):
+    table = DeltaTable(tarn.warehouse / "t").to_pyarrow_table(columns=list(columns))
+    return sorted(zip(*table.to_pydict().values(), strict=True), key=repr)
+
+
+def write(tarn, name, text):
+    path = tarn.folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ([], [(1, "a"), (2, "b"), (3, "b")]),
+        (["--mode", "overwrite"], [(3, "b")]),
+        (
+            ["--mode", "overwrite", "--conf", "spark.sql.sources.partitionOverwriteMode=dynamic"],
+            [(1, "a"), (3, "b")],
+        ),
+        (["--replace-where", "id >= 2"], [(1, "a"), (3, "b")]),
+        (["--mode", "ignore"], [(1, "a"), (2, "b")]),
+        (["--mode", "merge", "--key", "p"], [(1, "a"), (3, "b")]),
+    ],
+)
+def test_modes(tarn, options, expected):
+    tarn.run("import", "t", "-", "--partition-by", "p", stdin="id,p\n1,a\n2,b\n")
+    tarn.run("import", "t", "-", *options, stdin=" P ,ID\nb,3\n")
+    assert table_rows(tarn, "id", "p") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("id,p\n3,c\n", ["--mode", "error"], "already exists"),
+        ("id,p\n3,c\n", ["--replace-where", "p = 'a'"], 'p = "c"'),
+        ("id,p\n3,c\n", ["--partition-by", "id"], "is for a new table"),
+        ("id,q\n3,c\n", [], "--merge-schema"),
+        ("id,p\n3,c\nx,d\n", [], "line 3"),
+        ("id,p\n3,c\n3,d\n", ["--mode", "merge", "--key", "id"], "id = 3"),
+        ("p\nc\n", ["--mode", "merge", "--key", "id"], "no column `id`"),
+    ],
+)
+def test_a_refused_import_changes_nothing(tarn, text, options, message):
+    tarn.run("import", "t", "-", "--partition-by", "p", stdin="id,p\n1,a\n")
+    before = {path for path in tarn.warehouse.rglob("*") if path.is_file()}
+    done = tarn.attempt("import", "t", write(tarn, "new.csv", text), *options)
+    assert done.returncode == 1
+    assert message in done.stderr
+    assert {path for path in tarn.warehouse.rglob("*") if path.is_file()} == before
+
+
+def test_merge_keeps_absent_columns_matches_null_keys_and_adds_columns(tarn):
+    tarn.run("import", "t", "-", stdin="id,name,n\n1,a,10\n,b,20\n")
+    for _ in range(2):
+        tarn.run(
+            "import",
+            "t",
+            "-",
+            "--mode",
+            "merge",
+            "--key",
+            "id",
+            "--merge-schema",
+            stdin="id,n,new\n,21,x\n3,30,y\n",
+        )
+    assert table_rows(tarn, "id", "name", "n", "new") == [
+        (1, "a", 10, None),
+        (3, None, 30, "y"),
+        (None, "b", 21, "x"),
+    ]
+
+
+def test_loaded_files_are_skipped_after_another_engines_checkpoint(tarn):
+    tarn.run("import", "t", write(tarn, "in/day=1/a [1].csv", "id\n1\n").split("/")[0])
+    DeltaTable(tarn.warehouse / "t").create_checkpoint()
+    write(tarn, "in/day=2/a [1].csv", "id\n2\n")
+    tarn.run("import", "t", "./in/", "--skip-loaded")
+    tarn.sql(f"COPY INTO t FROM '{tarn.folder}/in' FILEFORMAT = CSV")
+    assert table_rows(tarn, "id", "day") == [(1, 1), (2, 2)]
+    write(tarn, "in/day=2/a [1].csv", "id\n3\n")
+    assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", "in", "--skip-loaded").stderr
+
+
+def test_txn_makes_a_rerun_do_nothing(tarn):
+    for version in (1, 1, 3, 2):
+        tarn.run("import", "t", "-", "--txn", f"job:a:{version}", stdin=f"id\n{version}\n")
+    assert table_rows(tarn, "id") == [(1,), (3,)]
+    assert DeltaTable(tarn.warehouse / "t").transaction_version("job:a") == 3
+
+
+def test_a_type_that_changes_late_in_a_pipe(tarn):
+    tarn.run("import", "t", "-", stdin="v\n" + "1\n" * 2_000_000 + "late\n")
+    assert tarn.sql("SELECT count(*) n, max(v) v FROM t") == [{"n": 2_000_001, "v": "late"}]
+    assert [path.name for path in tarn.warehouse.iterdir() if not path.name.startswith("_")] == ["t"]
+
+
+def test_rivals_that_create_and_merge_from_pipes_all_succeed(tarn):
+    command = [tarn.program, "import", "t", "-", "--mode", "merge", "--key", "id", "-w", tarn.warehouse]
+    rivals = [subprocess.Popen(command, stdin=subprocess.PIPE, text=True) for _ in range(4)]
+    for i, rival in enumerate(rivals):
+        rival.stdin.write(f"id,who\n0,{i}\n{i + 1},{i}\n")
+        rival.stdin.close()
+    assert [rival.wait(timeout=60) for rival in rivals] == [0] * 4
+    assert [row["id"] for row in tarn.sql("SELECT id FROM t ORDER BY id")] == [0, 1, 2, 3, 4]
+
+
+def test_parquet_values_are_never_rounded(tarn):
+    def load(**columns):
+        pq.write_table(pa.table(columns), tarn.folder / "in.parquet")
+        return tarn.attempt("import", "t", "in.parquet")
+
+    assert load(n=[1], at=pa.array([1000], pa.timestamp("ns"))).returncode == 0
+    assert load(n=[2.0]).returncode == 0
+    assert "would lose digits in the column `n`" in load(n=[2.5]).stderr
+    assert "CAST(at AS timestamp_ntz)" in load(at=pa.array([1001], pa.timestamp("ns"))).stderr
+    assert table_rows(tarn, "n", "at") == [(1, datetime(1970, 1, 1, 0, 0, 0, 1)), (2, None)]
+
+
+def test_a_schema_gives_a_new_table_its_types_and_duties(tarn):
+    options = ["--schema", "id INT NOT NULL, code VARCHAR(2)", "--option", "header=false"]
+    tarn.run("import", "./outside", "-", *options, stdin="1,07\n")
+    assert tarn.sql("SELECT typeof(id) AS type, code FROM './outside'") == [{"type": "int", "code": "07"}]
+    assert (
+        "[EXCEED_LIMIT_LENGTH]" in tarn.attempt("import", "./outside", "-", *options, stdin="2,007\n").stderr
+    )
