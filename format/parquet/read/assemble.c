@@ -1,52 +1,26 @@
 #include "parquet/read/assemble.h"
 
-typedef struct {
-    const uint8_t *definitions, *repetitions; /* the second is NULL outside lists */
-    size_t count;
-} levels;
-
-static levels levels_of(const tarn_leaf_reader *leaf) {
-    return (levels){leaf->definition_levels.data,
-                    leaf->stored->max_repetition ? leaf->repetition_levels.data : NULL,
-                    leaf->definition_levels.size};
-}
-
-static bool starts_entry(const tarn_projected_node *node, const levels *shape, size_t i) {
-    return (!shape->repetitions || shape->repetitions[i] <= node->stored->repetition) &&
-           shape->definitions[i] >= node->slot_definition;
-}
-
-static bool find_nulls(const tarn_projected_node *node, const levels *shape, tarn_vector *out) {
+/* Finds a nested value's entries in the levels of its first leaf; false unless there are `entries`. `nulls`
+ * and `ranges`, which is NULL for a struct, have room for one more. */
+static bool find_entries(const tarn_projected_node *node, const tarn_leaf_reader *leaf, size_t entries,
+                         uint8_t *restrict nulls, tarn_range *restrict ranges) {
+    const uint8_t *definitions = leaf->definition_levels.data;
+    const uint8_t *repetitions = leaf->stored->max_repetition ? leaf->repetition_levels.data : NULL;
+    const unsigned own_definition = node->stored->definition, own_repetition = node->stored->repetition,
+                   slot = node->slot_definition;
     size_t made = 0;
-    uint8_t any = 0;
-    for (size_t i = 0; i < shape->count; i++) {
-        if (!starts_entry(node, shape, i)) continue;
-        if (made == out->entries) return false;
-        any |= out->nulls[made++] = shape->definitions[i] < node->stored->definition;
+    uint32_t elements = 0;
+    for (size_t i = 0, count = leaf->definition_levels.size; i < count && made <= entries; i++) {
+        unsigned definition = definitions[i], repetition = repetitions ? repetitions[i] : 0;
+        nulls[made] = definition < own_definition;
+        if (ranges) ranges[made].offset = elements;
+        made += (repetition <= own_repetition) & (definition >= slot);
+        elements += (repetition <= own_repetition + 1) & (definition > own_definition);
     }
-    if (!any) out->nulls = NULL;
-    return made == out->entries;
-}
-
-static bool find_ranges(const tarn_projected_node *node, const levels *shape, tarn_vector *out,
-                        size_t *elements) {
-    tarn_range *ranges = out->data;
-    size_t made = 0;
-    uint32_t total = 0;
-    for (size_t i = 0; i < shape->count; i++) {
-        if (starts_entry(node, shape, i)) {
-            if (made == out->entries) return false;
-            ranges[made++] = (tarn_range){total, 0};
-        }
-        if (shape->repetitions[i] > node->stored->repetition + 1 ||
-            shape->definitions[i] <= node->stored->definition)
-            continue;
-        if (!made) return false;
-        ranges[made - 1].length++;
-        total++;
-    }
-    *elements = total;
-    return made == out->entries;
+    if (made != entries) return false;
+    if (ranges) ranges[entries].offset = elements;
+    for (size_t i = 0; ranges && i < entries; i++) ranges[i].length = ranges[i + 1].offset - ranges[i].offset;
+    return true;
 }
 
 static tarn_status fail_mismatch(const tarn_leaf_reader *leaf, tarn_error *err) {
@@ -65,17 +39,16 @@ tarn_status tarn_assemble(const tarn_projected_node *node, const tarn_leaf_reade
         *out = first->vector;
         return out->entries == entries ? TARN_OK : fail_mismatch(first, err);
     }
-    levels shape = levels_of(first);
-    size_t child_entries = entries;
-    *out = (tarn_vector){.type = node->type, .entries = (uint32_t)entries};
-    if (node->stored->definition > node->slot_definition) {
-        NEW_RAW(out->nulls, entries, arena, err);
-        if (!find_nulls(node, &shape, out)) return fail_mismatch(first, err);
-    }
-    if (node->type->id != TARN_STRUCT) {
-        TRY_ALLOC(out->data = tarn_arena_raw(arena, entries, sizeof(tarn_range)), err);
-        if (!find_ranges(node, &shape, out, &child_entries)) return fail_mismatch(first, err);
-    }
+    uint8_t *nulls;
+    tarn_range *ranges = NULL;
+    NEW_RAW(nulls, entries + 1, arena, err);
+    if (node->type->id != TARN_STRUCT) NEW_RAW(ranges, entries + 1, arena, err);
+    if (!find_entries(node, first, entries, nulls, ranges)) return fail_mismatch(first, err);
+    *out = (tarn_vector){.type = node->type,
+                         .entries = (uint32_t)entries,
+                         .data = ranges,
+                         .nulls = memchr(nulls, 1, entries) ? nulls : NULL};
+    size_t child_entries = ranges ? ranges[entries].offset : entries;
     NEW(out->children, node->type->field_count, arena, err);
     for (size_t i = 0; i < node->type->field_count; i++)
         TRY(tarn_assemble(&node->children[i], leaves, child_entries, arena, &out->children[i], err));

@@ -1,6 +1,7 @@
 #include "parquet/read/leaf.h"
 
 #include "core/gather.h"
+#include "parquet/read/nulls.h"
 
 #define LEVELS_LENGTH_BYTES 4
 #define FEW_CODES_ONE_IN 4 /* a dictionary is small if there are this many rows for each entry */
@@ -231,68 +232,65 @@ static tarn_status note_repeats(tarn_buffer *kept, uint8_t value, size_t count, 
     return TARN_OK;
 }
 
-/* `nulls.size` counts the entries, but the bytes are written only from the first null on. */
-static tarn_status note_nulls(tarn_leaf_reader *leaf, const uint32_t *levels, size_t count, tarn_error *err) {
-    size_t entries = leaf->nulls.size;
-    uint8_t *restrict out = extend(&leaf->nulls, count, err);
-    TRY_ALLOC(out, err);
-    if (!leaf->has_nulls) memset(out - entries, 0, entries);
-    leaf->has_nulls = true;
-    uint32_t present = leaf->stored->max_definition, slot = leaf->projected->slot_definition;
-    if (!slot) {
-        for (size_t i = 0; i < count; i++) out[i] = levels[i] < present;
-        return TARN_OK;
+/* Sets a bit for each of the next levels that has a value. Unless that tells all, `levels` gets them too. */
+static tarn_status find_present(tarn_leaf_reader *leaf, size_t count, uint64_t *present, tarn_error *err) {
+    uint32_t greatest = leaf->stored->max_definition;
+    if (greatest == 1 && !leaf->projected->keeps_levels && !leaf->stored->max_repetition)
+        return tarn_rle_read_bits(&leaf->definitions, count, present)
+                   ? TARN_OK
+                   : tarn_fail_corrupt(err, "the levels end early");
+    TRY(read_levels(leaf, &leaf->definitions, count, greatest, err));
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t word = 0;
+        for (size_t i = MIN(count, first + 64); i > first; i--)
+            word = word * 2 + (leaf->context->levels[i - 1] == greatest);
+        present[first / 64] = word;
     }
-    size_t made = 0;
-    for (size_t i = 0; i < count; i++) {
-        out[made] = levels[i] < present;
-        made += levels[i] >= slot;
-    }
-    leaf->nulls.size = entries + made;
     return TARN_OK;
 }
 
-/* Turns a selection of levels into one of values, and moves the selected levels to the front. */
-static tarn_selection select_present(tarn_leaf_context *context, tarn_selection s, uint32_t present) {
-    uint32_t *restrict levels = context->levels, *restrict before = context->scratch.numbers[0], total = 0;
-    if (s.count == s.span || !s.count) {
-        for (size_t i = 0; i < s.span; i++) total += levels[i] == present;
-        return (tarn_selection){.span = total, .count = s.count ? total : 0};
+/* Levels that stand for a null or empty list have no entry. Returns how many flags are left. */
+static size_t drop_empty_slots(uint8_t *nulls, const uint32_t *levels, size_t count,
+                               uint32_t slot_definition) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        nulls[kept] = nulls[i];
+        kept += levels[i] >= slot_definition;
     }
-    for (size_t i = 0; i < s.span; i++) {
-        before[i] = total;
-        total += levels[i] == present;
-    }
-    size_t count = 0;
-    for (size_t i = 0; i < s.count; i++) {
-        size_t at = s.picks[i] - s.base;
-        levels[i] = levels[at];
-        context->value_picks[count] = before[at];
-        count += levels[i] == present;
-    }
-    return (tarn_selection){.span = total, .count = count, .picks = context->value_picks};
+    return kept;
 }
 
-/* Consumes levels of the current page, and adds the selected ones to the result. */
+/* Consumes levels of the current page, and adds the selected ones to the result. `nulls.size` counts the
+ * entries, but the flags are written only once a page may have a null. */
 static tarn_status take_levels(tarn_leaf_reader *leaf, tarn_selection s, tarn_error *err) {
-    uint8_t present = (uint8_t)leaf->stored->max_definition;
+    uint8_t greatest = (uint8_t)leaf->stored->max_definition;
     bool keeps_levels = leaf->projected->keeps_levels;
     leaf->page_left -= s.span;
-    if (!present || tarn_rle_skip_repeats(&leaf->definitions, s.span, present)) {
-        if (keeps_levels) TRY(note_repeats(&leaf->definition_levels, present, s.count, err));
-        if (leaf->has_nulls)
+    if (!greatest || tarn_rle_skip_repeats(&leaf->definitions, s.span, greatest)) {
+        if (keeps_levels) TRY(note_repeats(&leaf->definition_levels, greatest, s.count, err));
+        if (leaf->has_null_flags)
             TRY(note_repeats(&leaf->nulls, 0, s.count, err));
         else
             leaf->nulls.size += s.count;
         return take_values(leaf, s, err);
     }
-    TRY(read_levels(leaf, &leaf->definitions, s.span, present, err));
-    tarn_selection values = select_present(leaf->context, s, present);
-    if (keeps_levels) TRY(note_levels(&leaf->definition_levels, leaf->context->levels, s.count, err));
-    if (values.count < s.count || leaf->has_nulls)
-        TRY(note_nulls(leaf, leaf->context->levels, s.count, err));
-    else
-        leaf->nulls.size += s.count;
+    tarn_leaf_context *context = leaf->context;
+    uint64_t present[TARN_BATCH_ROWS / 64 + 1];
+    TRY(find_present(leaf, s.span, present, err));
+    uint8_t *nulls = extend(&leaf->nulls, s.count, err);
+    TRY_ALLOC(nulls, err);
+    if (!leaf->has_null_flags) memset(leaf->nulls.data, 0, leaf->nulls.size - s.count);
+    leaf->has_null_flags = true;
+    tarn_selection values =
+        tarn_select_present(present, s, context->scratch.isa, nulls, context->value_picks);
+    if (keeps_levels) {
+        for (size_t i = 0; s.count < s.span && i < s.count; i++)
+            context->levels[i] = context->levels[s.picks[i] - s.base];
+        TRY(note_levels(&leaf->definition_levels, context->levels, s.count, err));
+    }
+    if (leaf->stored->max_repetition)
+        leaf->nulls.size -=
+            s.count - drop_empty_slots(nulls, context->levels, s.count, leaf->projected->slot_definition);
     return take_values(leaf, values, err);
 }
 
@@ -400,32 +398,6 @@ static tarn_status read_repeated(tarn_leaf_reader *leaf, uint64_t first_row, siz
 
 /* ---- The result ---- */
 
-/* Moves packed items to their entries, from the back. The item after the last packed one may be read. */
-#define DEFINE_SPREAD(name, T) \
-    static void name(T *items, size_t packed, const uint8_t *nulls, size_t entries, T filler) { \
-        while (entries > packed) { \
-            bool is_null = nulls[--entries]; \
-            packed -= !is_null; \
-            T item = items[packed]; \
-            items[entries] = is_null ? filler : item; \
-        } \
-    }
-DEFINE_SPREAD(spread_8, uint8_t)
-DEFINE_SPREAD(spread_16, uint16_t)
-DEFINE_SPREAD(spread_32, uint32_t)
-DEFINE_SPREAD(spread_64, uint64_t)
-DEFINE_SPREAD(spread_128, tarn_u128)
-
-static void spread(void *items, size_t width, size_t packed, const uint8_t *nulls, size_t entries) {
-    switch (width) {
-    case 1: spread_8(items, packed, nulls, entries, 0); break;
-    case 2: spread_16(items, packed, nulls, entries, 0); break;
-    case 4: spread_32(items, packed, nulls, entries, 0); break;
-    case 8: spread_64(items, packed, nulls, entries, 0); break;
-    default: spread_128(items, packed, nulls, entries, 0);
-    }
-}
-
 static bool keeps_codes(const tarn_leaf_reader *leaf, tarn_code_policy policy) {
     if (policy == TARN_KEEP_NO_CODES) return false;
     return tarn_type_storage(leaf->projected->conversion.type) == TARN_VIEWS ||
@@ -434,12 +406,13 @@ static bool keeps_codes(const tarn_leaf_reader *leaf, tarn_code_policy policy) {
 
 static tarn_status make_vector(tarn_leaf_reader *leaf, tarn_code_policy policy, tarn_error *err) {
     const tarn_type *type = leaf->projected->conversion.type;
+    tarn_isa isa = leaf->context->scratch.isa;
     size_t entries = leaf->nulls.size;
     uint8_t *nulls = entries > leaf->value_count ? leaf->nulls.data : NULL;
     if (leaf->is_coded && leaf->dictionary.is_loaded) {
         TRY(tarn_buffer_reserve(&leaf->codes, entries * sizeof(uint32_t), err));
         uint32_t *codes = (uint32_t *)leaf->codes.data;
-        spread_32(codes, leaf->value_count, nulls, entries, leaf->dictionary.count);
+        tarn_spread(codes, sizeof *codes, leaf->value_count, nulls, entries, leaf->dictionary.count, isa);
         if (keeps_codes(leaf, policy)) {
             if (nulls) TRY(tarn_dictionary_allow_null(&leaf->dictionary, err));
             leaf->vector = tarn_dictionary_vector(&leaf->dictionary, type, codes);
@@ -448,7 +421,7 @@ static tarn_status make_vector(tarn_leaf_reader *leaf, tarn_code_policy policy, 
         TRY(look_up_codes(leaf, 0, entries, err));
     } else {
         TRY(reserve_values(leaf, entries, err));
-        spread(leaf->data.data, tarn_type_width(type), leaf->value_count, nulls, entries);
+        tarn_spread(leaf->data.data, tarn_type_width(type), leaf->value_count, nulls, entries, 0, isa);
     }
     leaf->vector =
         (tarn_vector){.type = type, .entries = (uint32_t)entries, .data = leaf->data.data, .nulls = nulls};
@@ -460,7 +433,7 @@ static tarn_status read_rows(tarn_leaf_reader *leaf, uint64_t first_row, const u
     leaf->value_count = leaf->first_borrowed = 0;
     leaf->nulls.size = leaf->definition_levels.size = leaf->repetition_levels.size = 0;
     leaf->is_coded = leaf->was_read = true;
-    leaf->has_nulls = false;
+    leaf->has_null_flags = false;
     if (count) {
         TRY(tarn_leaf_begin(leaf, err));
         TRY_IN(leaf->stored->max_repetition ? read_repeated(leaf, first_row, count, err)

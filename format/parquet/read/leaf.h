@@ -44,7 +44,7 @@ typedef struct {
     size_t value_count;
     size_t first_borrowed; /* from this value on, text may point into the current page */
     bool is_coded;         /* all values so far are in `codes` */
-    bool has_nulls;
+    bool has_null_flags;
     tarn_buffer definition_levels, repetition_levels; /* if the projection keeps them; a byte each */
     tarn_vector vector;
 } tarn_leaf_reader;

@@ -9,6 +9,7 @@ format_sources += files(
   'dictionary.c',
   'footer.c',
   'leaf.c',
+  'nulls.c',
   'pages.c',
   'projection.c',
   'prune.c',

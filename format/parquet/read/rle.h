@@ -32,5 +32,9 @@ MUST_USE bool tarn_rle_read(tarn_rle *rle, size_t count, uint32_t *out);
 MUST_USE bool tarn_rle_pick(tarn_rle *rle, size_t span, const uint32_t *picks, uint32_t base, size_t count,
                             uint32_t *out);
 
+/* For a width of 1: gives the values as bits, and zeroes up to a whole word. `out` has room for one more
+ * word. */
+MUST_USE bool tarn_rle_read_bits(tarn_rle *rle, size_t count, uint64_t *out);
+
 /* Consumes `count` values if they are all `value` and that is cheap to see. */
 bool tarn_rle_skip_repeats(tarn_rle *rle, size_t count, uint32_t value);

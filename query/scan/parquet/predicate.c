@@ -250,6 +250,33 @@ tarn_status tarn_predicate_of_conditions(const tarn_predicate_target *target,
     return keep(target, whole, out);
 }
 
+/* The operand whose being null is the only way for a condition to be; NULL if that is not known. */
+static const tarn_expr *only_source_of_null(const tarn_expr *condition) {
+    if (condition->kind == TARN_EXPR_NOT && condition->args[0]->kind == TARN_EXPR_IS_NULL)
+        return condition->args[0]->args[0];
+    for (size_t side = 0; condition->kind == TARN_EXPR_COMPARE && side < 2; side++)
+        if (condition->args[side]->kind == TARN_EXPR_CONSTANT &&
+            !tarn_expr_is_null_constant(condition->args[side]))
+            return condition->args[!side];
+    return NULL;
+}
+
+tarn_status tarn_predicate_of_failures(const tarn_predicate_target *target, const tarn_expr_list *conditions,
+                                       const tarn_predicate **out) {
+    predicate_list terms = {0};
+    *out = NULL;
+    for (size_t i = 0; i < conditions->count; i++) {
+        const tarn_expr *operand = only_source_of_null(conditions->items[i]);
+        if (!operand) return TARN_OK;
+        tarn_predicate is_false, is_null = anything;
+        TRY(translate(target, conditions->items[i], true, &is_false));
+        TRY(null_test(target, operand, false, &is_null));
+        PUSH(terms, target->arena, target->err, is_false);
+        PUSH(terms, target->arena, target->err, is_null);
+    }
+    return keep(target, join(TARN_PREDICATE_OR, terms), out);
+}
+
 tarn_status tarn_predicate_add_runtime_filters(const tarn_predicate_target *target,
                                                const tarn_predicate **predicate) {
     predicate_list terms = {0};

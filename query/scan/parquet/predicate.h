@@ -19,6 +19,10 @@ MUST_USE tarn_status tarn_predicate_of_conditions(const tarn_predicate_target *t
                                                   const tarn_expr_list *conditions,
                                                   const tarn_predicate **out);
 
+/* The opposite: a predicate that each row matches for which a condition is false or null. */
+MUST_USE tarn_status tarn_predicate_of_failures(const tarn_predicate_target *target,
+                                                const tarn_expr_list *conditions, const tarn_predicate **out);
+
 /* Narrows `*predicate`, which may be NULL, by the scan's runtime filters as they are now. */
 MUST_USE tarn_status tarn_predicate_add_runtime_filters(const tarn_predicate_target *target,
                                                         const tarn_predicate **predicate);

@@ -8,6 +8,7 @@
 #define PICKS_ROOM (TARN_BATCH_ROWS + 16)
 #define REORDER_WINDOWS 32  /* and more often at the start */
 #define RESTING_WINDOWS 512 /* a runtime filter that drops little is tried again after this many */
+#define TIMED_ONE_IN 4      /* windows */
 #define USELESS_PASS_RATE 0.85
 #define FETCH_NANOS_PER_ROW 0.5 /* decompression is left out: it is the same in any order */
 
@@ -21,6 +22,8 @@ typedef struct {
     TARN_LIST(size_t) reads;
     bool keeps_place; /* it may fail, so it must see only rows that passed the steps before it */
     tarn_program *program;
+    const tarn_predicate *failures;  /* matches the rows that it may drop */
+    bool is_settled;                 /* it drops none in this row group */
     double nanos, rows_in, rows_out; /* recent ones weigh more */
     uint64_t rests_until;
     uint64_t dictionary_id, dictionary_rows;
@@ -109,8 +112,11 @@ static tarn_status add_steps(tarn_row_filter *f, tarn_arena *arena, tarn_error *
     return TARN_OK;
 }
 
-tarn_status tarn_row_filter_new(const tarn_query *q, const tarn_plan *scan, tarn_column_fetcher fetch,
-                                void *context, tarn_arena *arena, tarn_row_filter **out, tarn_error *err) {
+tarn_status tarn_row_filter_new(const tarn_query *q, const tarn_predicate_target *target,
+                                tarn_column_fetcher fetch, void *context, tarn_row_filter **out) {
+    const tarn_plan *scan = target->scan;
+    tarn_arena *arena = target->arena;
+    tarn_error *err = target->err;
     NEW(*out, 1, arena, err);
     tarn_row_filter *f = *out;
     *f = (tarn_row_filter){.scan = scan, .isa = q->env.isa, .fetch = fetch, .context = context};
@@ -124,8 +130,9 @@ tarn_status tarn_row_filter_new(const tarn_query *q, const tarn_plan *scan, tarn
     for (size_t i = 0; i < f->steps.count; i++) {
         step *s = &f->steps.items[f->order[i] = i];
         s->verdicts.bits.budget = q->env.budget;
-        if (!s->runtime)
-            TRY(tarn_program_new(q, &f->input, s->conditions.items, s->conditions.count, &s->program, err));
+        if (s->runtime) continue;
+        TRY(tarn_program_new(q, &f->input, s->conditions.items, s->conditions.count, &s->program, err));
+        if (q->settings->pruning) TRY(tarn_predicate_of_failures(target, &s->conditions, &s->failures));
     }
     return TARN_OK;
 }
@@ -135,6 +142,13 @@ void tarn_row_filter_free(tarn_row_filter *f) {
         tarn_program_free(f->steps.items[i].program);
         tarn_buffer_done(&f->steps.items[i].verdicts.bits);
     }
+}
+
+void tarn_row_filter_enter_group(tarn_row_filter *f, const tarn_parquet_projection *projection,
+                                 size_t row_group) {
+    for (size_t i = 0; i < f->steps.count; i++)
+        f->steps.items[i].is_settled =
+            !tarn_parquet_may_match(projection, row_group, f->steps.items[i].failures);
 }
 
 /* ---- Learning the order ---- */
@@ -244,6 +258,7 @@ static tarn_status narrow(tarn_row_filter *f, const uint32_t *passed, size_t cou
 }
 
 static tarn_status apply(tarn_row_filter *f, step *s) {
+    if (s->is_settled) return TARN_OK;
     if (s->runtime && (f->windows < s->rests_until || !tarn_runtime_filter_is_active(s->runtime)))
         return TARN_OK;
     uint32_t *passed;
@@ -251,14 +266,14 @@ static tarn_status apply(tarn_row_filter *f, step *s) {
     bool by_verdicts;
     NEW_RAW(passed, PICKS_ROOM, f->scratch, f->err);
     TRY(prepare(f, s, passed, &by_verdicts));
-    bool is_timed = f->steps.count > 1;
+    bool is_timed = f->steps.count > 1 && f->windows % TIMED_ONE_IN == 1;
     int64_t started = is_timed ? tarn_monotonic_nanos() : 0;
     if (by_verdicts)
         count =
             tarn_verdicts_select(&s->verdicts, f->columns[s->reads.items[0]].codes, f->count, f->isa, passed);
     else
         TRY(evaluate(f, s, f->count, passed, &count));
-    if (is_timed) s->nanos += (double)(tarn_monotonic_nanos() - started);
+    if (is_timed) s->nanos += (double)(tarn_monotonic_nanos() - started) * TIMED_ONE_IN;
     s->rows_in += (double)f->count;
     s->rows_out += (double)count;
     return count < f->count ? narrow(f, passed, count) : TARN_OK;

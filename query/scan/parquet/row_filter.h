@@ -3,7 +3,8 @@
  * thread's. */
 #pragma once
 
-#include "plan/plan.h"
+#include "parquet/reader.h"
+#include "scan/parquet/predicate.h"
 
 typedef struct tarn_row_filter tarn_row_filter;
 
@@ -12,11 +13,16 @@ typedef struct tarn_row_filter tarn_row_filter;
 typedef tarn_status (*tarn_column_fetcher)(void *context, size_t read, const uint32_t *picks, size_t count,
                                            bool keep_codes, tarn_vector *out, tarn_error *err);
 
-/* It lives in `arena`, but must be freed too, even after a failure. */
-MUST_USE tarn_status tarn_row_filter_new(const tarn_query *q, const tarn_plan *scan,
-                                         tarn_column_fetcher fetch, void *context, tarn_arena *arena,
-                                         tarn_row_filter **out, tarn_error *err);
+/* For the target's scan, whose columns are a projection's. It lives in the target's arena, but must be freed
+ * too, even after a failure. */
+MUST_USE tarn_status tarn_row_filter_new(const tarn_query *q, const tarn_predicate_target *target,
+                                         tarn_column_fetcher fetch, void *context, tarn_row_filter **out);
 void tarn_row_filter_free(tarn_row_filter *filter); /* accepts NULL */
+
+/* Sets aside, until the next call, the conditions that a row group's statistics show all of its rows to meet.
+ */
+void tarn_row_filter_enter_group(tarn_row_filter *filter, const tarn_parquet_projection *projection,
+                                 size_t row_group);
 
 /* Starts from the window's rows `live[0..count)`, or from all `count` if `live` is NULL, and fills `out` with
  * the scan's columns for those that pass. */

@@ -79,6 +79,12 @@ static tarn_status open_once(const tarn_task *task, uint32_t number, open_file *
                                 &opened->projection, task->err);
 }
 
+static tarn_predicate_target target_in(const tarn_task *task, tarn_arena *arena) {
+    const scan *s = task->shared;
+    return (tarn_predicate_target){
+        .scan = task->plan, .columns = s->stored_columns, .arena = arena, .err = task->err};
+}
+
 static tarn_status choose_columns(tarn_task *task, scan *s) {
     const tarn_plan *plan = task->plan;
     NEW(s->stored_columns, plan->scan.reads.count, task->arena, task->err);
@@ -90,7 +96,7 @@ static tarn_status choose_columns(tarn_task *task, scan *s) {
         s->stored_columns[i] = (int32_t)s->wanted.count;
         PUSH(s->wanted, task->arena, task->err, field);
     }
-    tarn_predicate_target target = {plan, s->stored_columns, NULL, task->arena, task->err};
+    tarn_predicate_target target = target_in(task, task->arena);
     return tarn_predicate_of_conditions(&target, &plan->exprs, &s->predicate);
 }
 
@@ -215,11 +221,12 @@ static tarn_status start_row_group(tarn_task *task, const scan *s, scanner *loca
         tarn_deletion_vector_count(file->deletions, first, local->row - first) == local->row - first)
         return TARN_OK;
     const tarn_predicate *predicate = s->predicate;
-    TRY(tarn_predicate_add_runtime_filters(
-        &(tarn_predicate_target){task->plan, s->stored_columns, NULL, task->scratch, task->err}, &predicate));
+    tarn_predicate_target target = target_in(task, task->scratch);
+    TRY(tarn_predicate_add_runtime_filters(&target, &predicate));
     TRY(tarn_parquet_cursor_start(local->cursor, file->file, file->projection, index,
                                   task->query->settings->pruning ? predicate : NULL, task->err));
     tarn_parquet_cursor_limit(local->cursor, first, local->row);
+    tarn_row_filter_enter_group(local->filter, file->projection, index);
     local->in_row_group = true;
     return TARN_OK;
 }
@@ -246,8 +253,8 @@ static tarn_status source(tarn_task *task, tarn_batch *out, tarn_flow *flow) {
     if (!local->task) {
         local->task = task;
         TRY(tarn_parquet_cursor_new(&task->query->env, &local->cursor, task->err));
-        TRY(tarn_row_filter_new(task->query, task->plan, fetch_column, local, task->arena, &local->filter,
-                                task->err));
+        tarn_predicate_target target = target_in(task, task->arena);
+        TRY(tarn_row_filter_new(task->query, &target, fetch_column, local, &local->filter));
     }
     TRY(next_window(task, task->shared, local));
     size_t count = local->window.rows;
