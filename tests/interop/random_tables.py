@@ -139,14 +139,15 @@ def plain_values(array):
     return list(map(repr, array.to_pylist())) if pa.types.is_floating(array.type) else array.to_pylist()
 
 
-def assert_same_values(actual, expected, reader=""):
+def assert_same_values(actual, expected, reader="", order=None):
     assert actual.column_names == expected.column_names, reader
     assert actual.num_rows == expected.num_rows, reader
     for name in expected.column_names:
-        pairs = zip(plain_values(actual[name]), plain_values(expected[name]), strict=True)
-        for row, (got, wanted) in enumerate(pairs):
-            assert got == wanted, f"{reader} differs in row {row} of {name}: {expected[name].type}"
+        got = plain_values(actual[name])
+        for row, wanted in enumerate(plain_values(expected[name])):
+            assert got[order[row] if order else row] == wanted, f"{reader}: row {row} of {name}"
 
 
-def in_id_order(table):
-    return table.take(pc.sort_indices(table["id"]))
+def assert_same_rows(actual, expected, reader=""):
+    """The actual rows may be in any order."""
+    assert_same_values(actual, expected, reader, pc.sort_indices(actual["id"]).to_pylist())

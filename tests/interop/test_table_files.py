@@ -10,18 +10,12 @@ import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from random_tables import SPARK_TYPES, assert_same_values, in_id_order, random_table
+from random_tables import SPARK_TYPES, assert_same_rows, random_table
 
 
 def read_delta(path):
-    return in_id_order(
-        pa.table(
-            deltalake.QueryBuilder()
-            .register("t", deltalake.DeltaTable(path))
-            .execute("SELECT * FROM t")
-            .read_all()
-        )
-    )
+    query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path))
+    return pa.table(query.execute("SELECT * FROM t").read_all())
 
 
 def added_files(table, version=0):
@@ -40,10 +34,10 @@ def test_peers_read_an_imported_table(tarn, tmp_path, seed):
     layout = [[], ["--bucket-by", "id", "--buckets", "3"], ["--sort-by", "id"]][seed % 3]
     tarn.run("import", table, "rows.parquet", *layout)
     files = [str(path) for path in data_files(table)]
-    assert_same_values(read_delta(table), rows, "deltalake")
-    assert_same_values(in_id_order(pa.concat_tables(map(pq.read_table, files))), rows, "pyarrow")
-    assert_same_values(in_id_order(duckdb.read_parquet(files).to_arrow_table()), rows, "DuckDB")
-    assert_same_values(in_id_order(polars.read_parquet(files).to_arrow()), rows, "Polars")
+    assert_same_rows(read_delta(table), rows, "deltalake")
+    assert_same_rows(pa.concat_tables(map(pq.read_table, files)), rows, "pyarrow")
+    assert_same_rows(duckdb.read_parquet(files).to_arrow_table(), rows, "DuckDB")
+    assert_same_rows(polars.read_parquet(files).to_arrow(), rows, "Polars")
 
 
 @pytest.mark.parametrize("seed", range(400, 412))
@@ -56,7 +50,7 @@ def test_tarn_exports_a_table_that_deltalake_wrote(tarn, tmp_path, seed):
         part = rows.take(list(range(first, min(first + 3000, len(rows)))))
         deltalake.write_deltalake(table, part, mode="append", partition_by=["part"])
     tarn.run("export", table, "rows.parquet")
-    assert_same_values(in_id_order(pq.read_table(tmp_path / "rows.parquet")), rows)
+    assert_same_rows(pq.read_table(tmp_path / "rows.parquet"), rows)
 
 
 @pytest.mark.parametrize(
