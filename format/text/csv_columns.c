@@ -97,7 +97,7 @@ static ALWAYS_INLINE bool parse_boolean(const cell_target *to, size_t row, const
         return each_cell(c, row, end, sizeof(T), parse_##name); \
     } \
     AVX2 static size_t name##_avx2(tarn_csv_column *c, size_t row, size_t end) { \
-        return each_cell(c, row, end, sizeof(T), parse_##name); \
+        return each_cell(c, tarn_csv_groups_avx2(c, row, end), end, sizeof(T), parse_##name); \
     } \
     static const tarn_csv_column_loop name##_loops[] = {name##_portable, name##_avx2}
 DEFINE_LOOPS(string, tarn_string);
@@ -114,7 +114,7 @@ DEFINE_LOOPS(boolean, uint8_t);
 tarn_csv_column_loop tarn_csv_column_loop_for(const tarn_cell_format *format,
                                               const tarn_text_options *options, tarn_isa isa) {
     const tarn_type *type = format->type;
-    bool has_pattern = options->date_pattern || options->timestamp_pattern || options->timestamp_ntz_pattern;
+    bool has_pattern = tarn_text_options_have_patterns(options);
     if (options->format == TARN_TEXT_LINES) return NULL;
     switch (type->id) {
     case TARN_STRING: return format->unknown ? NULL : string_loops[isa];

@@ -24,3 +24,6 @@ typedef size_t (*tarn_csv_column_loop)(tarn_csv_column *column, size_t row, size
 /* NULL if every cell needs the general rules. */
 tarn_csv_column_loop tarn_csv_column_loop_for(const tarn_cell_format *format,
                                               const tarn_text_options *options, tarn_isa isa);
+
+/* Starts the work of the AVX2 loops: fills rows for as long as whole groups of cells are very plain. */
+size_t tarn_csv_groups_avx2(const tarn_csv_column *column, size_t row, size_t end);

@@ -127,7 +127,16 @@ static ALWAYS_INLINE uint64_t parity_portable(uint64_t bits) {
     return bits;
 }
 
+/* The place of the lowest set bit; anything if there is none. */
+static ALWAYS_INLINE uint64_t lowest_portable(uint64_t bits) {
+    return (uint64_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+}
+
 #ifdef __x86_64__
+AVX2 static ALWAYS_INLINE uint64_t lowest_avx2(uint64_t bits) {
+    return _tzcnt_u64(bits);
+}
+
 AVX2 static ALWAYS_INLINE uint64_t matching_avx2(__m256i low, __m256i high, char wanted) {
     __m256i all = _mm256_set1_epi8(wanted);
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, all)) |
@@ -149,21 +158,23 @@ AVX2 static ALWAYS_INLINE uint64_t parity_avx2(uint64_t bits) {
 #else
 #define classify_avx2 classify_portable
 #define parity_avx2 parity_portable
+#define lowest_avx2 lowest_portable
 #endif
 
-#define TOP_BIT (UINT64_C(1) << 63)
-
 /* Writes a fixed number of entries, some of them past the last set bit, to spare the branches. */
-static ALWAYS_INLINE void write_offsets(uint32_t *out, uint64_t *bits, size_t base, int count) {
-    for (int i = 0; i < count; i++, *bits &= *bits - 1)
-        out[i] = (uint32_t)base + (uint32_t)__builtin_ctzll(*bits | TOP_BIT);
+static ALWAYS_INLINE void write_offsets(uint32_t *out, uint64_t *bits, size_t base, int count,
+                                        uint64_t (*lowest)(uint64_t)) {
+    for (int i = 0; i < count; i++, *bits &= *bits - 1) {
+        out[i] = (uint32_t)(base + lowest(*bits));
+        __asm__("" : : : "memory"); /* packing the entries into vectors is slower than storing each */
+    }
 }
 
 /* Adds the fields and records from `*offset`, which starts a record, while there is room for them and the
  * blocks are regular. Leaves `*offset` at the block where it stopped. */
 static ALWAYS_INLINE void add_blocks(const tokenizer *t, size_t *offset,
                                      block_masks (*classify)(const tarn_csv_dialect *, const char *),
-                                     uint64_t (*parity)(uint64_t)) {
+                                     uint64_t (*parity)(uint64_t), uint64_t (*lowest)(uint64_t)) {
     const tarn_csv_dialect d = *t->dialect;
     tarn_csv_tokens *tokens = t->tokens;
     uint32_t *ends = (uint32_t *)tokens->ends.data, *records = (uint32_t *)tokens->records.data;
@@ -199,9 +210,9 @@ static ALWAYS_INLINE void add_blocks(const tokenizer *t, size_t *offset,
             line_ends &= line_ends - 1;
         } while (UNLIKELY(line_ends));
         size_t count = (size_t)__builtin_popcountll(breaks);
-        write_offsets(ends + end_count, &breaks, at, 12);
+        write_offsets(ends + end_count, &breaks, at, 12, lowest);
         for (size_t done = 12; UNLIKELY(done < count); done += 4)
-            write_offsets(ends + end_count + done, &breaks, at, 4);
+            write_offsets(ends + end_count + done, &breaks, at, 4, lowest);
         end_count += count;
     }
     /* The record that is under way is dropped, and read again. */
@@ -213,11 +224,11 @@ static ALWAYS_INLINE void add_blocks(const tokenizer *t, size_t *offset,
 }
 
 static void add_blocks_portable(const tokenizer *t, size_t *offset) {
-    add_blocks(t, offset, classify_portable, parity_portable);
+    add_blocks(t, offset, classify_portable, parity_portable, lowest_portable);
 }
 
 AVX2 static void add_blocks_avx2(const tokenizer *t, size_t *offset) {
-    add_blocks(t, offset, classify_avx2, parity_avx2);
+    add_blocks(t, offset, classify_avx2, parity_avx2, lowest_avx2);
 }
 
 tarn_status tarn_csv_tokenize(const tarn_csv_dialect *dialect, const char *text, size_t size, tarn_isa isa,

@@ -112,6 +112,8 @@ static ALWAYS_INLINE bool tarn_fast_decimal(const char *text, size_t length, cha
     return true;
 }
 
+#define TARN_FAST_DATE_EPOCH 719624 /* what the sum below comes to for 1970-01-01 */
+
 /* yyyy-MM-dd */
 static ALWAYS_INLINE bool tarn_fast_date(const char *text, size_t length, int32_t *out) {
     static const uint16_t month_starts[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
@@ -128,8 +130,8 @@ static ALWAYS_INLINE bool tarn_fast_date(const char *text, size_t length, int32_
         !(month == 1 && day == 28 && tarn_is_leap_year(year)))
         return false;
     uint32_t counted = year + 400 - (month < 2), centuries = counted / 100; /* years whose leap day is past */
-    *out =
-        (int32_t)(year * 365 + counted / 4 - centuries + centuries / 4 + month_starts[month] + day) - 719624;
+    *out = (int32_t)(year * 365 + counted / 4 - centuries + centuries / 4 + month_starts[month] + day) -
+           TARN_FAST_DATE_EPOCH;
     return true;
 }
 

@@ -11,7 +11,7 @@ static bool is_container(const tarn_json *node) {
 }
 
 /* Keys tend to come in the same order in every object, so the place after the last one is tried first. */
-static bool find_child(const tarn_text_field *parent, const tarn_json *member, size_t *place) {
+static ALWAYS_INLINE bool find_child(const tarn_text_field *parent, const tarn_json *member, size_t *place) {
     if (LIKELY(*place < parent->children.count)) {
         const tarn_text_field *next = parent->children.items[*place];
         if (next->name_length == member->key_length &&
@@ -162,21 +162,41 @@ static tarn_cell_result convert_scalar(tarn_json_converter *c, const tarn_cell_f
     return tarn_cell_convert(c->cells, format, node->text, node->length, out);
 }
 
-/* The commonest values, as programs write them. */
-static bool convert_quickly(const tarn_json_converter *c, const tarn_type *type, const tarn_json *node,
-                            tarn_value *out) {
-    int64_t integer;
-    int32_t days;
-    if (node->kind == TARN_JSON_STRING) {
-        if (type->id != TARN_DATE || c->cells->options->date_pattern ||
-            !tarn_fast_date(node->text, node->length, &days))
+/* Appends the commonest values, as programs write them, to a column that has room. False for all others. */
+static ALWAYS_INLINE bool append_quickly(const tarn_json_converter *c, const tarn_cell_format *format,
+                                         const tarn_json *node, tarn_column *out) {
+    if (out->data.capacity - out->data.size < sizeof(tarn_string) ||
+        (out->nulls.size && out->nulls.size == out->nulls.capacity) || out->rows >= UINT32_MAX)
+        return false;
+    void *slot = out->data.data + out->data.size;
+    tarn_type_id id = format->type->id;
+    bool string = node->kind == TARN_JSON_STRING, is_utc;
+    size_t width = sizeof(int64_t);
+    if (string && id == TARN_STRING) {
+        *(tarn_string *)slot = tarn_string_of_padded(node->text, node->length);
+        if (format->unknown ||
+            (node->length > TARN_INLINE_BYTES && (size_t)(out->text.end - out->text.at) <= node->length) ||
+            !tarn_string_keep(slot, &out->text))
             return false;
-        out->integer = days;
-        return true;
+        width = sizeof(tarn_string);
+    } else if (string && id == TARN_DATE) {
+        if (tarn_text_options_have_patterns(c->cells->options) ||
+            !tarn_fast_date(node->text, node->length, slot))
+            return false;
+        width = sizeof(int32_t);
+    } else if (string && id == TARN_TIMESTAMP) {
+        if (tarn_text_options_have_patterns(c->cells->options) || format->type->nanos ||
+            !tarn_fast_timestamp(node->text, node->length, slot, &is_utc))
+            return false;
+        if (!is_utc) *(int64_t *)slot = tarn_local_to_utc(c->cells->options->zone, *(int64_t *)slot);
+    } else if (string || !(id == TARN_BIGINT ? tarn_fast_integer(node->text, node->length, slot)
+                                             : id == TARN_DOUBLE &&
+                                                   tarn_fast_double(node->text, node->length, '.', slot))) {
+        return false;
     }
-    if (type->id == TARN_DOUBLE) return tarn_fast_double(node->text, node->length, '.', &out->real);
-    if (type->id != TARN_BIGINT || !tarn_fast_integer(node->text, node->length, &integer)) return false;
-    out->integer = integer;
+    if (out->nulls.size) out->nulls.data[out->nulls.size++] = 0;
+    out->data.size += width;
+    out->rows++;
     return true;
 }
 
@@ -237,14 +257,13 @@ static tarn_status convert_nested(tarn_json_converter *c, const tarn_text_field 
 tarn_status tarn_json_convert(tarn_json_converter *c, const tarn_text_field *field, const tarn_json *node,
                               tarn_column *out) {
     const tarn_type *type = field->format.type;
+    if (append_quickly(c, &field->format, node, out)) return TARN_OK;
     if (node->kind == TARN_JSON_NULL) return tarn_column_append_nulls(out, 1, c->err);
     if (type->id == TARN_STRING) return convert_to_text(c, field, node, out);
     if (tarn_type_is_nested(type)) return convert_nested(c, field, node, out);
     if (is_container(node)) return misfit(c, TARN_CELL_MALFORMED, field, node, out);
     tarn_value value = {0};
-    tarn_cell_result problem = convert_quickly(c, type, node, &value)
-                                   ? TARN_CELL_FITS
-                                   : convert_scalar(c, &field->format, node, &value);
+    tarn_cell_result problem = convert_scalar(c, &field->format, node, &value);
     return problem ? misfit(c, problem, field, node, out) : tarn_column_append_value(out, &value, c->err);
 }
 
@@ -279,7 +298,9 @@ tarn_status tarn_json_convert_members(tarn_json_converter *c, const tarn_text_fi
                          member->key_length);
             continue;
         }
-        TRY(tarn_json_convert(c, parent->children.items[index], member, &columns[index]));
+        const tarn_text_field *field = parent->children.items[index];
+        if (!append_quickly(c, &field->format, member, &columns[index]))
+            TRY(tarn_json_convert(c, field, member, &columns[index]));
         filled++;
     }
     for (size_t i = 0; filled < parent->children.count && i < parent->children.count; i++)

@@ -22,6 +22,7 @@ text_sources = files(
   'rejects.c',
   'spelling.c',
   'splitter.c',
+  'csv_columns_avx2.c',
 )
 text_dep = declare_dependency(dependencies: text_libraries,
   link_with: static_library('text', text_sources, dependencies: text_libraries, pic: true))

@@ -34,6 +34,10 @@ typedef struct {
 
 tarn_text_options tarn_text_options_default(tarn_text_format format, bool detect, const tarn_time_zone *zone);
 
+static inline bool tarn_text_options_have_patterns(const tarn_text_options *options) {
+    return options->date_pattern || options->timestamp_pattern || options->timestamp_ntz_pattern;
+}
+
 /* Borrows the option's value. */
 MUST_USE tarn_status tarn_text_options_set(tarn_text_options *options, tarn_text_option option,
                                            tarn_arena *arena, tarn_error *err);

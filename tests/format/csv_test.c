@@ -1,9 +1,8 @@
 /* The quick paths of the CSV reader against plain ones. */
 #include "core/random.h"
 #include "support/fixture.h"
-#include "text/cell.h"
+#include "text/csv_columns.h"
 #include "text/csv_tokens.h"
-#include "text/fast_cells.h"
 
 #define MAX_TEXT 700
 
@@ -109,23 +108,24 @@ static size_t random_cell(uint64_t *seed, char *text) {
     return length;
 }
 
-static bool parse_quickly(const tarn_type *type, const char *text, size_t length, tarn_value *out) {
-    int64_t integer = 0;
-    int32_t days = 0;
-    bool is_utc;
-    if (type->id == TARN_DOUBLE) return tarn_fast_double(text, length, '.', &out->real);
-    bool parsed = type->id == TARN_BIGINT    ? tarn_fast_integer(text, length, &integer)
-                  : type->id == TARN_DECIMAL ? tarn_fast_decimal(text, length, '.', type, &integer)
-                  : type->id == TARN_DATE    ? tarn_fast_date(text, length, &days)
-                                             : tarn_fast_timestamp(text, length, &integer, &is_utc);
-    out->integer = integer + days;
-    return parsed;
+/* As a column of four copies of the cell, which is what the widest kernels take at once. */
+static bool parse_quickly(const tarn_cell_format *format, const tarn_text_options *options, tarn_isa isa,
+                          const char *text, size_t length, tarn_value *out) {
+    const uint32_t ends[] = {UINT32_MAX, (uint32_t)length}, firsts[] = {1, 1, 1, 1};
+    int64_t data[4];
+    uint8_t nulls[4] = {0};
+    tarn_vector v = {format->type, .entries = 4, .data = data, .nulls = nulls};
+    tarn_csv_column column = {text, ends, firsts, 1, '"', true, format, options, &v};
+    if (tarn_csv_column_loop_for(format, options, isa)(&column, 0, 4) < 4) return false;
+    *out = tarn_vector_get(&v, length % 4);
+    return true;
 }
 
 Test(csv, quick_parsers_take_only_what_the_general_rules_take) {
-    const tarn_type *types[] = {tarn_type_of(TARN_BIGINT), tarn_type_of(TARN_DOUBLE),
-                                tarn_type_decimal(18, 3),  tarn_type_decimal(3, 2),
-                                tarn_type_of(TARN_DATE),   tarn_type_of(TARN_TIMESTAMP)};
+    const tarn_type *types[] = {tarn_type_of(TARN_INT),      tarn_type_of(TARN_BIGINT),
+                                tarn_type_of(TARN_DOUBLE),   tarn_type_decimal(18, 3),
+                                tarn_type_decimal(3, 2),     tarn_type_of(TARN_DATE),
+                                tarn_type_of(TARN_TIMESTAMP)};
     size_t taken[COUNT_OF(types)] = {0};
     test_fixture f;
     uint64_t seed = 6;
@@ -139,7 +139,9 @@ Test(csv, quick_parsers_take_only_what_the_general_rules_take) {
         for (size_t i = 0; i < COUNT_OF(types); i++) {
             tarn_cell_format format = {types[i], .inferred = true, .decimal_mark = '.'};
             tarn_value quick = {0}, general;
-            if (!parse_quickly(types[i], text, length, &quick)) continue;
+            if (!parse_quickly(&format, &options, round % 2 ? tarn_isa_detect() : TARN_ISA_PORTABLE, text,
+                               length, &quick))
+                continue;
             taken[i]++;
             if (tarn_cell_convert(&cells, &format, text, length, &general) ||
                 tarn_value_compare(types[i], &quick, &general))
