@@ -5,6 +5,7 @@
 #include "properties.h"
 
 #define TARN_DEFAULT_DATABASE "default" /* always exists */
+#define TARN_CATALOG_FOLDER "_tarn_catalog"
 #define TARN_MAX_NAME_BYTES 128
 
 typedef enum {

@@ -9,7 +9,6 @@
 
 #define FORMAT_VERSION 1
 #define CHANGES_PER_SUMMARY 64
-#define CATALOG_FOLDER "_tarn_catalog"
 
 static const char *const kind_names[] = {"database", "managed", "external", "view"};
 static const tarn_catalog_entry default_database = {TARN_CATALOG_DATABASE, TARN_DEFAULT_DATABASE};
@@ -141,8 +140,8 @@ static tarn_status apply_action(void *context, const tarn_json *action, tarn_err
 /* The summary's, for a negative version. NULL if memory is refused. */
 static const char *file_path(const tarn_catalog *catalog, tarn_arena *arena, int64_t version) {
     if (version < 0)
-        return tarn_arena_printf(arena, "%s/" CATALOG_FOLDER "/summary.json", catalog->warehouse);
-    return tarn_arena_printf(arena, "%s/" CATALOG_FOLDER "/%020" PRId64 ".json", catalog->warehouse, version);
+        return tarn_arena_printf(arena, "%s/" TARN_CATALOG_FOLDER "/summary.json", catalog->warehouse);
+    return tarn_arena_printf(arena, "%s/" TARN_CATALOG_FOLDER "/%020" PRId64 ".json", catalog->warehouse, version);
 }
 
 static tarn_status read_file(tarn_catalog *catalog, tarn_log_reader *reader, int64_t version,

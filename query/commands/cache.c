@@ -62,6 +62,15 @@ static uint64_t held_bytes(const tarn_session *session) {
     return total;
 }
 
+bool tarn_cache_usage_at(const tarn_session *session, size_t index, tarn_cache_usage *out) {
+    const tarn_cache *cache = session->caches;
+    for (; cache && index; index--) cache = cache->next;
+    if (!cache) return false;
+    tarn_spool_size size = cache->held.spool ? tarn_spool_total_size(cache->held.spool) : (tarn_spool_size){0};
+    *out = (tarn_cache_usage){cache->entry->name, size.rows, size.bytes, size.held_bytes};
+    return true;
+}
+
 bool tarn_cache_yield(tarn_session *session) {
     uint64_t before = held_bytes(session);
     for (tarn_cache *cache = session->caches; cache; cache = cache->next) {

@@ -17,5 +17,12 @@ void tarn_cache_empty(tarn_session *session, const tarn_catalog_entry *entry);
 void tarn_cache_forget(tarn_session *session, const tarn_catalog_entry *entry);
 void tarn_cache_forget_all(tarn_session *session);
 
+typedef struct {
+    const char *name;
+    uint64_t rows, bytes, held_bytes;
+} tarn_cache_usage;
+
+bool tarn_cache_usage_at(const tarn_session *session, size_t index, tarn_cache_usage *out); /* false past the last */
+
 /* Between statements: moves all cached rows to disk. False if that freed no memory. */
 bool tarn_cache_yield(tarn_session *session);

@@ -28,7 +28,6 @@ static tarn_status write_estimated(tarn_query *q, const tarn_statement *s, tarn_
 static tarn_status write_measured(tarn_query *q, const tarn_statement *s, tarn_buffer *out) {
     tarn_run *run = tarn_run_of(q);
     TRY(tarn_buffer_append_text(out, "== Physical Plan ==\n", q->err));
-    atomic_store(&q->env.budget->peak, atomic_load(&q->env.budget->used));
     int64_t start = tarn_monotonic_nanos();
     run->profile = out;
     tarn_status status = tarn_dispatch(q, s->inner);

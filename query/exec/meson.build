@@ -1,4 +1,5 @@
 query_sources += files(
+  'timeline.c',
   'join/merge.c',
   'cte.c',
   'execute.c',

@@ -1,6 +1,7 @@
 #include "exec/pipeline.h"
 
 #include "core/pool.h"
+#include "exec/timeline.h"
 #include "plan/profile.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     tarn_stage *source, *consumer, *sink;
     size_t length; /* in stages, the source included */
     atomic_bool failed;
+    tarn_timeline timeline;
 } pipeline;
 
 /* One thread's part in one stage. */
@@ -24,6 +26,7 @@ typedef struct {
     pipeline *pipeline;
     step *steps;
     uint64_t morsel;
+    tarn_lane *lane;
     tarn_error *err;
 } worker;
 
@@ -61,6 +64,7 @@ tarn_status tarn_stage_start(tarn_query *q, tarn_stage *stage, const tarn_operat
     *stage = (tarn_stage){.op = op,
                           .plan = plan,
                           .next = next,
+                          .used_at_start = atomic_load(&q->env.budget->used),
                           .arena.budget = q->env.budget,
                           .source_threads = tarn_pool_threads(q->env.pool)};
     TRY_ALLOC(stage->shared = tarn_arena_alloc(&stage->arena, 1, op->shared_size), q->err);
@@ -68,7 +72,10 @@ tarn_status tarn_stage_start(tarn_query *q, tarn_stage *stage, const tarn_operat
 }
 
 tarn_status tarn_stage_finish(tarn_query *q, tarn_stage *stage) {
-    return call_once(q, stage, stage->op->finish);
+    TRY(call_once(q, stage, stage->op->finish));
+    size_t used = atomic_load(&q->env.budget->used);
+    if (stage->op->sink && used > stage->used_at_start) tarn_profile_count(stage->plan, "bytes held", used - stage->used_at_start);
+    return TARN_OK;
 }
 
 void tarn_stage_done(tarn_stage *stage) {
@@ -159,7 +166,11 @@ static tarn_status drain_source(worker *w) {
         int64_t started = tarn_monotonic_nanos();
         TRY(s->stage->op->source(&s->task, &out, &flow));
         s->nanos += tarn_monotonic_nanos() - started;
-        if (w->morsel != morsel) TRY(advance(w->pipeline, s->task.thread, w->morsel, w->err));
+        if (w->morsel != morsel) {
+            tarn_lane_next_morsel(w->lane, started);
+            TRY(advance(w->pipeline, s->task.thread, w->morsel, w->err));
+        }
+        tarn_lane_add_rows(w->lane, out.rows);
         TRY(pass_on(w, s, &out));
     }
     return TARN_OK;
@@ -190,7 +201,7 @@ static void step_done(step *s) {
 static tarn_status work(void *context, size_t thread, tarn_error *err) {
     pipeline *p = context;
     tarn_budget *budget = p->query->env.budget;
-    worker w = {.pipeline = p, .err = err};
+    worker w = {.pipeline = p, .lane = tarn_lane_open(&p->timeline, thread), .err = err};
     TRY_ALLOC(w.steps = tarn_object_alloc(budget, p->length * sizeof *w.steps), err);
     for (size_t i = 0; i < p->length; i++) {
         step *s = &w.steps[i];
@@ -211,6 +222,7 @@ static tarn_status work(void *context, size_t thread, tarn_error *err) {
     if (status) atomic_store(&p->failed, true);
     for (size_t i = 0; i < p->length; i++) step_done(&w.steps[i]);
     tarn_object_free(w.steps);
+    tarn_lane_close(w.lane);
     return status;
 }
 
@@ -231,5 +243,8 @@ tarn_status tarn_run_pipeline(tarn_query *q, tarn_stage *source, tarn_stage *con
     for (; p.sink->next; p.sink = p.sink->next) p.length++;
     size_t threads =
         needs_one_thread(&p) ? 1 : MIN(MAX(source->source_threads, 1), tarn_pool_threads(q->env.pool));
-    return tarn_pool_run(q->env.pool, threads, work, &p, q->err);
+    TRY(tarn_timeline_init(&p.timeline, q, threads));
+    tarn_status status = tarn_pool_run(q->env.pool, threads, work, &p, q->err);
+    tarn_timeline_end(&p.timeline, q, source->plan, p.sink->plan);
+    return status;
 }

@@ -14,6 +14,7 @@ typedef struct tarn_stage {
     void *shared;
     tarn_arena arena;
     size_t source_threads;
+    size_t used_at_start; /* of the budget */
     atomic_bool finished; /* it wants no more input */
     /* Optional, for a sink that restores the source's order: `thread` will bring no morsel below `morsel`. */
     tarn_status (*advance)(void *shared, size_t thread, uint64_t morsel, tarn_error *err);

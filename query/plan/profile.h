@@ -23,5 +23,19 @@ struct tarn_profile {
     char notes[600]; /* a line each; what does not fit is dropped */
 };
 
+/* One thread's work on one morsel, or on several neighbouring ones when there are very many. */
+typedef struct {
+    size_t thread;
+    int64_t start, end; /* by tarn_monotonic_nanos */
+    uint64_t rows;      /* from the source */
+} tarn_task_record;
+
+struct tarn_stage_record {
+    const tarn_plan *source, *sink;
+    const tarn_task_record *tasks;
+    size_t task_count, number;
+    const tarn_stage_record *earlier;
+};
+
 /* Gives each node that lacks one a profile. */
 MUST_USE tarn_status tarn_profile_attach(tarn_query *q, tarn_plan *plan);

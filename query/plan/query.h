@@ -7,6 +7,7 @@
 #include "plan/settings.h"
 
 typedef struct tarn_session tarn_session;
+typedef struct tarn_stage_record tarn_stage_record;
 
 /* Names one column throughout a statement; never 0. */
 typedef uint32_t tarn_column_id;
@@ -32,6 +33,7 @@ typedef struct {
     const tarn_name_map *only_files; /* if set, listings pass over every other file: see COPY INTO */
     tarn_column_id last_column;
     TARN_LIST(tarn_cleanup) cleanups;
+    const tarn_stage_record *stages; /* the pipelines that have run, last first */
     /* Sources add to these once a morsel, for a progress bar: bytes of input to read, and read. */
     atomic_ullong work_total, work_done;
 } tarn_query;

@@ -125,6 +125,7 @@ static const setting settings[] = {
     {{"tarn.commit.maxRetries", "30", "How often a statement that lost a conflict is run again."},
      COUNT,
      offsetof(tarn_config, commit_retries)},
+    {{"tarn.profile.enabled", "true", "Keep the profiles of recent statements in the warehouse."}, FLAG, offsetof(tarn_config, keeps_profiles)},
     {{"tarn.cpu.simd", "true", "False uses the portable kernels."}, FLAG, ENGINE(simd)},
     {{"tarn.io.uring", "true", "False uses plain reads."}, FLAG, ENGINE(uring)},
     {{"tarn.scan.pruning", "true", "False reads files, row groups and pages that statistics rule out."},

@@ -7,6 +7,7 @@
 typedef struct {
     tarn_settings engine;
     int64_t commit_retries;
+    bool keeps_profiles;
     const char *user_metadata;
     tarn_properties base; /* tarn.conf, then the caller's */
     tarn_properties set;  /* SET */

@@ -141,6 +141,7 @@ tarn_status tarn_plan_schema(tarn_query *q, const tarn_plan *plan, const tarn_ty
 
 tarn_status tarn_run_plan(tarn_query *q, tarn_plan *plan, tarn_consumer consume, void *context) {
     TRY(tarn_optimize(q, &plan));
+    PUSH(tarn_run_of(q)->plans, &q->arena, q->err, plan);
     TRY(tarn_execute(q, plan, consume, context));
     tarn_buffer *profile = tarn_run_of(q)->profile;
     return profile ? tarn_plan_write(q, plan, profile) : TARN_OK;

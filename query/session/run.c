@@ -5,6 +5,7 @@
 
 #include "commands/cache.h"
 #include "core/random.h"
+#include "observe/profile_log.h"
 #include "session/session.h"
 #include "sql/parser.h"
 
@@ -74,9 +75,11 @@ static tarn_status run_attempts(tarn_session *session, tarn_request *request, ta
                         .request = request,
                         .text_state = &text_state};
         session->attempts++;
+        atomic_store(&session->budget.peak, atomic_load(&session->budget.used));
         publish(session, &run, started);
         tarn_status status = body(&run.query, context);
         if (status) status = find_cause(&run, status);
+        tarn_profile_record(&run, status);
         tarn_query_done(&run.query);
         publish(session, NULL, 0);
         if (!status) {
@@ -120,6 +123,8 @@ static tarn_status run_next(tarn_query *q, void *context) {
     tarn_statement *statement;
     at->end = at->start;
     TRY(tarn_parse_statement(q, &at->end, &statement));
+    tarn_run_of(q)->statement = q->text + at->start;
+    tarn_run_of(q)->statement_length = at->end - at->start;
     return statement ? tarn_dispatch(q, statement) : TARN_OK;
 }
 

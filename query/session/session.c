@@ -109,6 +109,7 @@ tarn_status tarn_session_open(const tarn_session_options *options, tarn_session 
     session->timeout = options->timeout;
     session->notice = options->notice;
     session->notice_context = options->context;
+    session->profile = options->profile;
     pthread_mutex_init(&session->lock, NULL);
     tarn_status status = start(session, options, err);
     if (status)

@@ -60,6 +60,9 @@ typedef struct {
     tarn_buffer *profile;   /* EXPLAIN ANALYZE: gets each plan that runs, in place of results */
     uint64_t *cache_inputs; /* while a cached query is being bound: a hash of what it reads */
     tarn_facts summary;
+    const char *statement; /* its own part of the text; NULL for a call without SQL */
+    size_t statement_length;
+    TARN_LIST(const tarn_plan *) plans; /* those that it has run */
 } tarn_run;
 
 struct tarn_session {
@@ -70,6 +73,7 @@ struct tarn_session {
     double timeout;
     void (*notice)(void *context, const char *text);
     void *notice_context;
+    tarn_profile_callback profile; /* with the same context */
 
     tarn_pool *pool;
     tarn_store *store;

@@ -32,8 +32,8 @@ typedef struct {
     tarn_import_options import;
     tarn_compact_options compact;
     cli_format format;
-    const char *script;
-    int64_t version, max_rows;
+    const char *script, *profile_file;
+    int64_t version, max_rows, port;
     double retain_hours;
     bool dry_run, wants_help;
 } cli_arguments;

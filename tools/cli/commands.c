@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../ui/ui.h"
 #include "output.h"
 #include "xlsx.h"
 
@@ -89,6 +90,10 @@ static tarn_status verify(tarn_session *session, const cli_arguments *arguments,
     return tarn_verify(session, arguments->operands[0], &cli_receiver, err);
 }
 
+static tarn_status doctor(tarn_session *session, const cli_arguments *arguments, tarn_error *err) {
+    return tarn_doctor(session, arguments->operands[0], &cli_receiver, err);
+}
+
 static void print_version(void) {
     printf("tarn %s\n", tarn_version());
 }
@@ -124,6 +129,8 @@ const cli_command cli_commands[] = {
      1, 1, inspect},
     {"verify", "FILE|TABLE", "Read everything, check every checksum, and name what is damaged",
      "tarn verify events\n", 1, 1, verify},
+    {"doctor", "TABLE", "Find what slows a table down, and print the statement that mends it", "tarn doctor events\n", 1, 1, doctor},
+    {"ui", "", "Show the profiles of recent statements in a browser", "tarn ui --port 4040\n", 0, 0, ui_serve},
     {"version", "", "Print the version", "tarn --version\n", .print = print_version},
     {"manual", "", "Print the man page", "tarn manual | man -l -\n", .print = cli_print_manual},
     {"completion", "", "Print the completion script for bash", "source <(tarn completion)\n",

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "../ui/ui.h"
 #include "output.h"
 
 static tarn_session *_Atomic cancellable;
@@ -58,23 +59,41 @@ tarn_status cli_load_library(const char *file, const char *const *names, size_t 
     return TARN_OK;
 }
 
-static tarn_status run(cli_arguments *arguments, tarn_error *err) {
-    if (arguments->wants_help) {
-        cli_print_help(stdout, arguments->command);
-    } else if (arguments->command->print) {
-        arguments->command->print();
-    } else {
-        tarn_session *session;
-        arguments->session.notice = cli_print_notice;
-        TRY(tarn_session_open(&arguments->session, &session, err));
-        cancel_on_signals(session);
-        cli_progress_start(session);
-        tarn_status status = arguments->command->run(session, arguments, err);
-        cli_progress_stop();
-        cancellable = NULL;
-        tarn_session_close(session);
-        TRY(status);
+/* A failed statement has a profile too; its error is the one to report. */
+static tarn_status save_profile(ui_page *page, tarn_session *session, const char *path, tarn_status status, tarn_error *err) {
+    tarn_error later, *own = status ? &later : err;
+    tarn_status saved = ui_page_end(page, session, false, own);
+    if (!saved) saved = ui_page_save(page, path, own);
+    return status ? status : saved;
+}
+
+static tarn_status run_in_session(cli_arguments *arguments, tarn_error *err) {
+    __attribute__((cleanup(ui_page_done))) ui_page page = {0};
+    tarn_session *session;
+    arguments->session.notice = cli_print_notice;
+    if (arguments->profile_file) {
+        TRY(ui_page_begin(&page, err));
+        arguments->session.profile = ui_page_add;
+        arguments->session.context = &page;
     }
+    TRY(tarn_session_open(&arguments->session, &session, err));
+    cancel_on_signals(session);
+    if (arguments->command->run != ui_serve) cli_progress_start(session);
+    tarn_status status = arguments->command->run(session, arguments, err);
+    cli_progress_stop();
+    if (arguments->profile_file) status = save_profile(&page, session, arguments->profile_file, status, err);
+    cancellable = NULL;
+    tarn_session_close(session);
+    return status;
+}
+
+static tarn_status run(cli_arguments *arguments, tarn_error *err) {
+    if (arguments->wants_help)
+        cli_print_help(stdout, arguments->command);
+    else if (arguments->command->print)
+        arguments->command->print();
+    else
+        TRY(run_in_session(arguments, err));
     return cli_flush(err);
 }
 

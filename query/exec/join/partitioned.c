@@ -86,6 +86,7 @@ static tarn_status begin_share(tarn_task *task, tarn_flow *flow) {
     }
     if (!local->prober.spec) TRY(tarn_prober_init(&local->prober, p->spec, task->err));
     local->chunk_arena.budget = local->states.budget = task->budget;
+    *task->morsel = index;
     local->share = &p->shares.items[index];
     local->build = local->share->build;
     local->in_pieces = false;

@@ -26,6 +26,9 @@ typedef struct {
     const char *key, *value;
 } tarn_pair;
 
+/* Gets JSON Lines, as docs/profiles.md describes them. */
+typedef void (*tarn_profile_callback)(void *context, const char *lines, size_t length);
+
 typedef struct {
     const char *warehouse;     /* default: $TARN_WAREHOUSE, else ./warehouse; created by the first write */
     const char *temp_folder;   /* where work spills; default: $TMPDIR, else /var/tmp */
@@ -37,6 +40,7 @@ typedef struct {
     /* Told of what is no error but worth a line, such as a setting without effect. May be NULL. */
     void (*notice)(void *context, const char *text);
     void *context;
+    tarn_profile_callback profile; /* gets the profile of each statement that ran a plan; may be NULL */
 } tarn_session_options;
 
 TARN_API TARN_MUST_USE tarn_status tarn_session_open(const tarn_session_options *options, tarn_session **out,
@@ -190,6 +194,12 @@ TARN_API TARN_MUST_USE tarn_status tarn_inspect(tarn_session *session, const cha
                                                 const tarn_receiver *receiver, tarn_error *err);
 TARN_API TARN_MUST_USE tarn_status tarn_verify(tarn_session *session, const char *target,
                                                const tarn_receiver *receiver, tarn_error *err);
+
+/* A row for each thing that slows the table down, with the statement that mends it. Changes nothing. */
+TARN_API TARN_MUST_USE tarn_status tarn_doctor(tarn_session *session, const char *table, const tarn_receiver *receiver, tarn_error *err);
+
+/* Describes the warehouse's tables and the settings and, if asked, the user's recent statements there. */
+TARN_API TARN_MUST_USE tarn_status tarn_overview(tarn_session *session, bool with_statements, tarn_profile_callback give, void *context, tarn_error *err);
 
 /* Helpers for front ends */
 

@@ -1,0 +1,7 @@
+query_sources += files(
+  'doctor.c',
+  'overview.c',
+  'profile_json.c',
+  'profile_log.c',
+  'redact.c',
+)
