@@ -1,4 +1,5 @@
 query_sources += files(
+  'scalar/small_integers.c',
   'scalar/printf.c',
   'scalar/number_format.c',
   'scalar/digits.c',

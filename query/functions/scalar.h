@@ -211,7 +211,15 @@ void tarn_compare_rows(tarn_isa isa, tarn_comparison comparison, const tarn_vect
 MUST_USE tarn_status tarn_return_null(tarn_call *c, size_t row);
 
 /* Stores the low bits of `value`, in the width of the result's type. */
-tarn_status tarn_return_integer(tarn_call *c, size_t row, tarn_i128 value);
+static inline tarn_status tarn_return_integer(tarn_call *c, size_t row, tarn_i128 value) {
+    switch (tarn_type_storage(c->result->type)) {
+    case TARN_I8: return tarn_return(int8_t, c, row, (int8_t)value);
+    case TARN_I16: return tarn_return(int16_t, c, row, (int16_t)value);
+    case TARN_I32: return tarn_return(int32_t, c, row, (int32_t)value);
+    case TARN_I64: return tarn_return(int64_t, c, row, (int64_t)value);
+    default: return tarn_return(tarn_i128, c, row, value);
+    }
+}
 
 /* Text that outlasts the result and is padded: a part of an argument, or in `c->arena`. It is not copied. */
 static inline tarn_status tarn_return_view(tarn_call *c, size_t row, const char *text, size_t length) {
@@ -225,11 +233,29 @@ MUST_USE static inline tarn_status tarn_return_buffer(tarn_call *c, size_t row) 
 }
 
 /* Room in `c->arena` for a text of `length` bytes; fails if no string can be that long. */
-MUST_USE tarn_status tarn_result_room(tarn_call *c, size_t length, char **out);
+MUST_USE static inline tarn_status tarn_result_room(tarn_call *c, size_t length, char **out) {
+    if (UNLIKELY(length > TARN_MAX_STRING_BYTES))
+        return tarn_fail(c->err, TARN_INVALID, "EXCEED_LIMIT_LENGTH",
+                         "a string cannot be longer than %d bytes", TARN_MAX_STRING_BYTES);
+    TRY_ALLOC(*out = tarn_arena_bytes(c->arena, length), c->err);
+    return TARN_OK;
+}
 
 /* For a result that is an array of strings: adds an element, copied, to the array of `row`, which starts
  * empty. Rows must come in order. NULL `text` adds a null. */
 MUST_USE tarn_status tarn_return_element(tarn_call *c, size_t row, const char *text, size_t length);
+
+/* The same without a copy, for text that outlasts the result. */
+MUST_USE static inline tarn_status tarn_return_element_view(tarn_call *c, size_t row, tarn_string element) {
+    tarn_range *range = &TARN_RESULT(tarn_range, c)[row];
+    if (!range->length++) range->offset = (uint32_t)(c->elements.size / sizeof element);
+    c->has_text_elements = true;
+    TRY(tarn_buffer_reserve(&c->elements, c->elements.size + sizeof element, c->err));
+    uint64_t *words = (uint64_t *)(c->elements.data + c->elements.size);
+    words[0] = element.words[0], words[1] = element.words[1];
+    c->elements.size += sizeof element;
+    return TARN_OK;
+}
 
 /* For a kernel with any nested result: an empty column of the result's type. Append one value for every row,
  * null rows too; the evaluator takes the result from it. */

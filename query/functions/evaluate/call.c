@@ -175,24 +175,6 @@ tarn_status tarn_return_null(tarn_call *c, size_t row) {
     return TARN_OK;
 }
 
-tarn_status tarn_return_integer(tarn_call *c, size_t row, tarn_i128 value) {
-    switch (tarn_type_storage(c->result->type)) {
-    case TARN_I8: return tarn_return(int8_t, c, row, (int8_t)value);
-    case TARN_I16: return tarn_return(int16_t, c, row, (int16_t)value);
-    case TARN_I32: return tarn_return(int32_t, c, row, (int32_t)value);
-    case TARN_I64: return tarn_return(int64_t, c, row, (int64_t)value);
-    default: return tarn_return(tarn_i128, c, row, value);
-    }
-}
-
-tarn_status tarn_result_room(tarn_call *c, size_t length, char **out) {
-    if (UNLIKELY(length > TARN_MAX_STRING_BYTES))
-        return tarn_fail(c->err, TARN_INVALID, "EXCEED_LIMIT_LENGTH",
-                         "a string cannot be longer than %d bytes", TARN_MAX_STRING_BYTES);
-    TRY_ALLOC(*out = tarn_arena_bytes(c->arena, length), c->err);
-    return TARN_OK;
-}
-
 static tarn_status copy_text(tarn_call *c, const void *text, size_t length, tarn_string *out) {
     char *copy;
     if (length > TARN_INLINE_BYTES) {
@@ -210,10 +192,7 @@ tarn_status tarn_return_copy(tarn_call *c, size_t row, const void *text, size_t 
 tarn_status tarn_return_element(tarn_call *c, size_t row, const char *text, size_t length) {
     tarn_string element = {.words = {NULL_TEXT_LENGTH, 0}};
     if (text) TRY(copy_text(c, text, length, &element));
-    tarn_range *range = &TARN_RESULT(tarn_range, c)[row];
-    if (!range->length++) range->offset = (uint32_t)(c->elements.size / sizeof element);
-    c->has_text_elements = true;
-    return tarn_buffer_append(&c->elements, &element, sizeof element, c->err);
+    return tarn_return_element_view(c, row, element);
 }
 
 tarn_status tarn_result_builder(tarn_call *c, tarn_column **out) {

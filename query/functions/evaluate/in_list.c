@@ -5,6 +5,7 @@
 
 #define MAX_COMPARED_NUMBERS 8
 #define MAX_COMPARED_TEXTS 2
+#define MAX_MARKED_RANGE 16384
 
 typedef struct {
     uint32_t hash, item; /* `item` counts from 1; 0 is an empty slot */
@@ -15,6 +16,9 @@ struct tarn_in_set {
     tarn_vector items;
     in_slot *slots;
     size_t mask;
+    /* For integers that lie close together: a mark for each from `lowest` on, and last one for all others. */
+    uint8_t *marks;
+    uint64_t lowest, mark_count;
 };
 
 static ALWAYS_INLINE bool same_item(const tarn_vector *a, size_t a_row, const tarn_vector *b, size_t b_row,
@@ -36,6 +40,32 @@ static ALWAYS_INLINE in_slot *find_slot(const tarn_in_set *set, const tarn_vecto
         if (!slot->item ||
             (slot->hash == (uint32_t)hash && same_item(&set->items, slot->item - 1, v, row, storage)))
             return slot;
+    }
+}
+
+static tarn_status mark_items(tarn_program *p, tarn_in_set *set) {
+    tarn_storage storage = tarn_type_storage(set->items.type);
+    if ((storage != TARN_I32 && storage != TARN_I64) || set->has_null) return TARN_OK;
+    tarn_i128 low = INT64_MAX, high = INT64_MIN;
+    for (size_t i = 0; i < set->items.entries; i++) {
+        tarn_i128 item = tarn_integer_at(&set->items, i);
+        low = MIN(low, item), high = MAX(high, item);
+    }
+    if (high - low >= MAX_MARKED_RANGE) return TARN_OK;
+    set->lowest = (uint64_t)low;
+    set->mark_count = (uint64_t)(high - low + 1);
+    NEW(set->marks, set->mark_count + 1, &p->arena, p->err);
+    for (size_t i = 0; i < set->items.entries; i++) set->marks[tarn_integer_at(&set->items, i) - low] = 1;
+    return TARN_OK;
+}
+
+static void look_up_marks(tarn_in_set set, const tarn_vector *v, uint8_t *restrict found) {
+    const void *values = v->data;
+    bool is_int = tarn_type_storage(v->type) == TARN_I32;
+    for (size_t row = 0, rows = v->entries; row < rows; row++) {
+        uint64_t place =
+            (uint64_t)(is_int ? ((const int32_t *)values)[row] : ((const int64_t *)values)[row]) - set.lowest;
+        found[row] = set.marks[MIN(place, set.mark_count)];
     }
 }
 
@@ -65,12 +95,16 @@ static tarn_status build_set(tarn_program *p, const tarn_node *node, tarn_in_set
             *find_slot(set, &set->items, i, hashes[i], tarn_type_storage(type)) =
                 (in_slot){(uint32_t)hashes[i], (uint32_t)i + 1};
     set->is_hashed = true;
-    return TARN_OK;
+    return mark_items(p, set);
 }
 
 static tarn_status probe(tarn_program *p, const tarn_in_set *set, const tarn_vector *v, tarn_vector *out) {
     size_t rows = v->entries;
     uint8_t *found = out->data;
+    if (set->marks) {
+        look_up_marks(*set, v, found);
+        return TARN_OK;
+    }
     uint64_t *hashes;
     NEW_RAW(hashes, rows, &p->scratch, p->err);
     tarn_hash_vector(v, rows, false, hashes);

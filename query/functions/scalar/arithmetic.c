@@ -1,5 +1,6 @@
 /* The arithmetic operators. A kernel first computes every row without branching, and looks at single rows
  * only if something overflowed. Decimals have a file of their own. */
+#include "functions/scalar/small_integers.h"
 #include "functions/scalar/tables.h"
 
 enum { ON_INTEGERS, ON_REALS, ON_DECIMALS };
@@ -72,18 +73,16 @@ static tarn_status divide_integers(tarn_call *c, size_t row) {
     return tarn_row_error(c, row, "ARITHMETIC_OVERFLOW", "%" PRId64 " div -1 overflows bigint", a);
 }
 
-/* Divides by a constant above 1 with one multiplication (Granlund and Montgomery, for 63-bit magnitudes). */
+/* For a constant above 1. */
 #define DEFINE_DIVIDE_BY_CONSTANT(name, T) \
     static void name(const tarn_call *c, char sign, int64_t divisor) { \
-        int shift = 63 - __builtin_clzll((uint64_t)divisor - 1); \
-        uint64_t inverse = (uint64_t)((((tarn_u128)1 << (64 + shift)) - 1) / (uint64_t)divisor) + 1; \
+        tarn_divider divider = tarn_divider_for((uint64_t)divisor); \
         int64_t raise = sign == TARN_SIGN_PMOD ? divisor : 0; \
         const T *in = TARN_ARG(T, c, 0); \
         T *restrict out = c->result->data; \
         for (size_t i = 0, rows = c->rows; i < rows; i++) { \
             int64_t value = in[i]; \
-            uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value; \
-            int64_t whole = (int64_t)((uint64_t)((tarn_u128)size * inverse >> 64) >> shift); \
+            int64_t whole = (int64_t)tarn_divide(tarn_magnitude(value), divider); \
             int64_t quotient = value < 0 ? -whole : whole, remainder = value - quotient * divisor; \
             out[i] = (T)(sign == TARN_SIGN_DIV ? quotient : remainder + (remainder < 0 ? raise : 0)); \
         } \

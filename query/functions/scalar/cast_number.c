@@ -2,6 +2,7 @@
  * smallest unit. */
 #include "functions/decimal.h"
 #include "functions/scalar/cast.h"
+#include "functions/scalar/small_integers.h"
 
 static tarn_status from_exact_to_integer(tarn_call *c, size_t row, tarn_decimal value) {
     bool is_instant = c->args[0].type->id == TARN_TIMESTAMP;
@@ -75,6 +76,16 @@ static tarn_status from_real_to_integer(tarn_call *c, size_t row, double value) 
     return tarn_return_integer(c, row, isnan(value) ? 0 : value < 0 ? -limit : limit - 1);
 }
 
+static tarn_status from_real_to_decimal(tarn_call *c, size_t row, double value) {
+    const tarn_type *to = c->result->type;
+    double unscaled;
+    if (tarn_round_unless_close(value, to->scale, &unscaled) &&
+        tarn_decimal_fits((int64_t)unscaled, to->precision))
+        return tarn_return_integer(c, row, (int64_t)unscaled);
+    if (isfinite(value)) return from_exact(c, row, tarn_decimal_from_double(value));
+    return c->option == TARN_CAST_STORE ? tarn_cast_overflow(c, row) : tarn_return_null(c, row);
+}
+
 static tarn_status real_row(tarn_call *c, size_t row) {
     const tarn_type *to = c->result->type;
     double value =
@@ -83,10 +94,7 @@ static tarn_status real_row(tarn_call *c, size_t row) {
     case TARN_BOOLEAN: return tarn_return(uint8_t, c, row, value != 0);
     case TARN_FLOAT: return tarn_return(float, c, row, (float)value);
     case TARN_DOUBLE: return tarn_return(double, c, row, value);
-    case TARN_DECIMAL:
-        return isfinite(value)                ? from_exact(c, row, tarn_decimal_from_double(value))
-               : c->option == TARN_CAST_STORE ? tarn_cast_overflow(c, row)
-                                              : tarn_return_null(c, row);
+    case TARN_DECIMAL: return from_real_to_decimal(c, row, value);
     case TARN_TIMESTAMP:
         if (!isfinite(value)) return tarn_cast_malformed(c, row);
         return from_real_to_integer(c, row, value * (to->nanos ? 1e9 : 1e6));
@@ -144,10 +152,14 @@ static tarn_status short_decimal_to_double(tarn_call *c) {
 
 tarn_status tarn_cast_number(tarn_call *c) {
     const tarn_type *from = c->args[0].type, *to = c->result->type;
-    if (tarn_type_is_floating(from)) return tarn_each_row(c, real_row);
+    bool done = false;
+    if (from->id == TARN_DOUBLE && tarn_type_is_integer(to)) TRY(tarn_truncate_quickly(c, &done));
+    if (tarn_type_is_floating(from)) return done ? TARN_OK : tarn_each_row(c, real_row);
     if (from->id == TARN_DECIMAL && from->precision <= 15 && to->id == TARN_DOUBLE)
         return short_decimal_to_double(c);
     if (tarn_cast_is_lossless(from, to) || (tarn_type_is_integer(from) && tarn_type_is_floating(to)))
         return c->query->env.isa == TARN_ISA_AVX2 ? widen_avx2(c) : widen_portable(c);
-    return tarn_each_row(c, exact_row);
+    if (tarn_type_is_numeric(from) && tarn_type_is_numeric(to) && !tarn_type_is_floating(to))
+        TRY(tarn_rescale_quickly(c, to->id == TARN_DECIMAL ? TARN_HALF_UP : TARN_TRUNCATE, &done));
+    return done ? TARN_OK : tarn_each_row(c, exact_row);
 }

@@ -112,8 +112,14 @@ tarn_status tarn_collect_arguments(tarn_call *c) {
         for (size_t i = 0; i < length; i++) parts[i] = c->args[i * type->field_count + child];
         TRY(tarn_concatenate(c, type->fields[child].type, parts, length, &sources[child]));
     }
-    for (size_t row = 0; row < c->rows; row++)
-        for (size_t i = 0; i < length; i++) TRY(tarn_pick(c, row, (uint32_t)(i * c->rows + row)));
+    size_t rows = c->rows;
+    TRY(tarn_buffer_reserve(&c->elements, rows * length * sizeof(uint32_t), c->err));
+    c->elements.size = rows * length * sizeof(uint32_t);
+    uint32_t *picks = (uint32_t *)c->elements.data;
+    for (size_t row = 0; row < rows; row++) {
+        TARN_RESULT(tarn_range, c)[row] = (tarn_range){(uint32_t)(row * length), (uint32_t)length};
+        for (size_t i = 0; i < length; i++) *picks++ = (uint32_t)(i * rows + row);
+    }
     return tarn_return_picked(c, sources);
 }
 

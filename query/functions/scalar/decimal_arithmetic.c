@@ -2,6 +2,7 @@
  * width and scale. */
 #include "functions/decimal.h"
 #include "functions/program.h"
+#include "functions/scalar/small_integers.h"
 #include "functions/scalar/tables.h"
 
 #define MIN_ADJUSTED_SCALE 6
@@ -90,7 +91,7 @@ static tarn_status compute_row(tarn_call *c, size_t row) {
 typedef struct {
     const void *a, *b;
     void *out;
-    size_t rows;
+    size_t rows, first; /* the rows before `first` are done */
 } operands;
 
 static ALWAYS_INLINE tarn_i128 load(const void *values, bool is_wide, size_t row) {
@@ -107,7 +108,7 @@ static ALWAYS_INLINE bool into_wide(operands o, bool a_wide, bool b_wide, bool m
                                     int64_t b_factor) {
     tarn_i128 *restrict out = o.out;
     uint64_t beyond = 0;
-    for (size_t i = 0; i < o.rows; i++) {
+    for (size_t i = o.first; i < o.rows; i++) {
         tarn_i128 a = load(o.a, a_wide, i), b = load(o.b, b_wide, i);
         if (a_wide) beyond |= beyond_64_bits(a);
         if (b_wide) beyond |= beyond_64_bits(b);
@@ -145,6 +146,47 @@ AVX2 static void into_narrow_avx2(operands o, bool multiply, int64_t a_factor, i
     into_narrow(o, multiply, a_factor, b_factor);
 }
 
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* Loads four values, in the order 0, 2, 1, 3, and sets bits in `*beyond` if one does not fit 32 bits. */
+AVX2 static ALWAYS_INLINE __m256i load_four(const void *values, bool is_wide, size_t row, __m256i *beyond) {
+    const __m256i *at = (const __m256i *)((const int64_t *)values + (is_wide ? 2 * row : row));
+    __m256i low = _mm256_permute4x64_epi64(_mm256_loadu_si256(at), _MM_SHUFFLE(3, 1, 2, 0));
+    if (is_wide) {
+        low = _mm256_unpacklo_epi64(_mm256_loadu_si256(at), _mm256_loadu_si256(at + 1));
+        __m256i high = _mm256_unpackhi_epi64(_mm256_loadu_si256(at), _mm256_loadu_si256(at + 1));
+        *beyond |= high ^ _mm256_cmpgt_epi64(_mm256_setzero_si256(), low);
+    }
+    *beyond |= _mm256_srli_epi64(_mm256_add_epi64(low, _mm256_set1_epi64x(INT64_C(1) << 31)), 32);
+    return low;
+}
+
+/* Multiplies four rows at a time while the operands fit 32 bits, as prices and rates do. Returns how many. */
+AVX2 static size_t multiply_short_avx2(operands o, bool a_wide, bool b_wide) {
+    size_t row = 0;
+    for (; row + 4 <= o.rows; row += 4) {
+        __m256i beyond = _mm256_setzero_si256(), *out = (__m256i *)((tarn_i128 *)o.out + row);
+        __m256i low =
+            _mm256_mul_epi32(load_four(o.a, a_wide, row, &beyond), load_four(o.b, b_wide, row, &beyond));
+        if (!_mm256_testz_si256(beyond, beyond)) break;
+        __m256i high = _mm256_cmpgt_epi64(_mm256_setzero_si256(), low);
+        _mm256_storeu_si256(out, _mm256_unpacklo_epi64(low, high));
+        _mm256_storeu_si256(out + 1, _mm256_unpackhi_epi64(low, high));
+    }
+    return row;
+}
+#endif
+
+static bool multiply_into_wide(const tarn_call *c, operands o) {
+#ifdef __x86_64__
+    if (c->query->env.isa == TARN_ISA_AVX2)
+        o.first = multiply_short_avx2(o, tarn_type_storage(c->args[0].type) == TARN_I128,
+                                      tarn_type_storage(c->args[1].type) == TARN_I128);
+#endif
+    return into_wide_from_any(c, o, true, 1, 1);
+}
+
 /* Whether the quick kernels, which never round, computed every row. */
 static bool compute_quickly(const tarn_call *c, char sign) {
     const tarn_type *a = c->args[0].type, *b = c->args[1].type, *type = c->result->type;
@@ -160,8 +202,7 @@ static bool compute_quickly(const tarn_call *c, char sign) {
         b_factor = (int64_t)tarn_powers_of_ten[type->scale - b->scale] * (sign == '-' ? -1 : 1);
     }
     if (tarn_type_storage(type) == TARN_I128)
-        return multiply ? into_wide_from_any(c, o, true, 1, 1)
-                        : into_wide_from_any(c, o, false, a_factor, b_factor);
+        return multiply ? multiply_into_wide(c, o) : into_wide_from_any(c, o, false, a_factor, b_factor);
     if (c->query->env.isa == TARN_ISA_AVX2)
         into_narrow_avx2(o, multiply, a_factor, b_factor);
     else
@@ -171,6 +212,7 @@ static bool compute_quickly(const tarn_call *c, char sign) {
 
 tarn_status tarn_decimal_arithmetic(tarn_call *c) {
     char sign = (char)c->option;
-    if ((sign == '+' || sign == '-' || sign == '*') && compute_quickly(c, sign)) return TARN_OK;
-    return tarn_each_row(c, compute_row);
+    bool done = (sign == '+' || sign == '-' || sign == '*') && compute_quickly(c, sign);
+    if (sign == '/') TRY(tarn_divide_quickly(c, &done));
+    return done ? TARN_OK : tarn_each_row(c, compute_row);
 }

@@ -26,9 +26,18 @@ tarn_status tarn_filter_elements(tarn_call *c) {
     tarn_elements elements;
     tarn_vector passes;
     TRY(apply_to_all(c, &elements, &passes));
-    for (uint32_t i = 0; i < elements.count; i++)
-        if (!tarn_vector_is_null(&passes, i) && ((const uint8_t *)passes.data)[i])
-            TRY(tarn_pick(c, elements.rows[i], i));
+    TRY(tarn_buffer_reserve(&c->elements, (elements.count + 1) * sizeof(uint32_t), c->err));
+    uint32_t *picks = (uint32_t *)c->elements.data, kept = 0;
+    for (size_t row = 0; row < c->rows; row++) {
+        tarn_range range = elements.ranges[row];
+        uint32_t first = kept;
+        for (uint32_t i = range.offset; i < range.offset + range.length; i++) {
+            picks[kept] = i;
+            kept += ((const uint8_t *)passes.data)[i] & !(passes.nulls && passes.nulls[i]);
+        }
+        TARN_RESULT(tarn_range, c)[row] = (tarn_range){first, kept - first};
+    }
+    c->elements.size = kept * sizeof *picks;
     return tarn_return_picked(c, elements.children);
 }
 

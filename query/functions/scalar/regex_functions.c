@@ -77,7 +77,7 @@ static tarn_status regexp_extract_all(tarn_call *c, size_t row) {
     while (s.found) {
         tarn_text group;
         TRY(chosen_group(c, row, &s, &group));
-        TRY(tarn_return_element(c, row, group.data, group.length));
+        TRY(tarn_return_element_view(c, row, tarn_string_of_padded(group.data, group.length)));
         TRY(next_match(c, &s));
     }
     return TARN_OK;
@@ -155,15 +155,34 @@ static tarn_status next_part(tarn_call *c, scan *s, size_t *done, tarn_text *out
     return TARN_OK;
 }
 
+/* Finds the separators among eight bytes at once. */
+static tarn_status split_at_byte(tarn_call *c, size_t row, tarn_text text, uint8_t separator) {
+    const uint64_t ones = 0x0101010101010101, low_bits = 0x7f * ones;
+    size_t done = 0;
+    for (size_t word = 0; word < text.length; word += 8) {
+        uint64_t differences = tarn_load_u64(text.data + word) ^ separator * ones;
+        for (uint64_t hits = ~(((differences & low_bits) + low_bits) | differences | low_bits); hits;
+             hits &= hits - 1) {
+            size_t at = word + (size_t)__builtin_ctzll(hits) / 8;
+            if (at >= text.length) break;
+            TRY(tarn_return_element_view(c, row, tarn_string_of_padded(text.data + done, at - done)));
+            done = at + 1;
+        }
+    }
+    return tarn_return_element_view(c, row, tarn_string_of_padded(text.data + done, text.length - done));
+}
+
 static tarn_status split(tarn_call *c, size_t row) {
     scan s = {c->state, tarn_arg_text(c, 0, row), .found = true};
     TRY(tarn_regex_use(c, s.regex, tarn_arg_text(c, 1, row)));
+    if (s.regex->is_literal && s.regex->translated.size == 1 && TARN_ARG(int32_t, c, 2)[row] <= 0)
+        return split_at_byte(c, row, s.text, s.regex->translated.data[0]);
     size_t done = 0;
     for (int64_t count = 1; s.found; count++) {
         tarn_text part = tarn_text_from(s.text, done);
         s.found = count != TARN_ARG(int32_t, c, 2)[row];
         if (s.found) TRY(next_part(c, &s, &done, &part));
-        TRY(tarn_return_element(c, row, part.data, part.length));
+        TRY(tarn_return_element_view(c, row, tarn_string_of_padded(part.data, part.length)));
     }
     return TARN_OK;
 }

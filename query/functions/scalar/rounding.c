@@ -1,5 +1,6 @@
 /* round, bround, floor and ceil. The option is the tarn_rounding. */
 #include "functions/decimal.h"
+#include "functions/scalar/small_integers.h"
 #include "functions/scalar/tables.h"
 
 enum { ROUND_EXACT, ROUND_REAL, REAL_TO_WHOLE };
@@ -33,14 +34,17 @@ static tarn_status round_exact(tarn_call *c, size_t row) {
                           tarn_type_name(type).text);
 }
 
-/* A double is rounded as the decimal that it prints as. Away from a tie, binary arithmetic gives the same. */
+static tarn_status round_exact_rows(tarn_call *c) {
+    bool done = false;
+    if (places_at(c, 0) >= 0) TRY(tarn_rescale_quickly(c, (tarn_rounding)c->option, &done));
+    return done ? TARN_OK : tarn_each_row(c, round_exact);
+}
+
 static double round_double(double value, int places, tarn_rounding rounding) {
+    double unscaled;
+    if (tarn_round_unless_close(value, places, &unscaled))
+        return unscaled / (double)(int64_t)tarn_powers_of_ten[places];
     if (!isfinite(value)) return value;
-    if (places >= 0 && places <= TARN_MAX_PRECISION_64) {
-        double factor = (double)(int64_t)tarn_powers_of_ten[places], scaled = value * factor;
-        double nearest = (scaled + 0x1.8p52) - 0x1.8p52;
-        if (fabs(scaled) < 0x1p40 && fabs(scaled - nearest) < 0.499) return nearest / factor;
-    }
     tarn_decimal decimal = tarn_decimal_from_double(value);
     tarn_i128 rounded;
     if (places >= decimal.scale || !tarn_decimal_rescale(decimal, places, rounding, &rounded))
@@ -104,7 +108,7 @@ static tarn_status resolve_floor_or_ceiling(tarn_query *q, tarn_expr **call) {
 
 #define ROUNDING(name, resolve, rounding, summary) \
     TARN_RESOLVED(name, 1, 2, TARN_STRICT, resolve, name "(x[, places])", summary, \
-                  {.row = round_exact, .option = rounding, .errors = TARN_ERRORS_FAIL_IF_ANSI}, \
+                  {.kernels = {round_exact_rows}, .option = rounding, .errors = TARN_ERRORS_FAIL_IF_ANSI}, \
                   {.row = round_real, .option = rounding}, \
                   {.kernels = TARN_TWINS(real_to_whole), .option = rounding})
 

@@ -229,7 +229,12 @@ static tarn_status reverse(tarn_call *c, size_t row) {
     tarn_text text = tarn_arg_text(c, 0, row);
     char *out;
     TRY(tarn_result_room(c, text.length, &out));
-    for (size_t at = 0, next; at < text.length; at = next) {
+    size_t at = 0;
+    for (; at + 8 < text.length && tarn_text_is_ascii((tarn_text){text.data + at, 9}); at += 8) {
+        uint64_t reversed = __builtin_bswap64(tarn_load_u64(text.data + at));
+        memcpy(out + text.length - at - 8, &reversed, sizeof reversed);
+    }
+    for (size_t next; at < text.length; at = next) {
         next = tarn_text_next(text, at);
         for (size_t i = at; i < next; i++) out[text.length - next + i - at] = text.data[i];
     }

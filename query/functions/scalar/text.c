@@ -25,20 +25,28 @@ tarn_status tarn_append_character(tarn_call *c, int32_t code_point) {
 /* Longer ones go to memmem, whose time is linear whatever the text. */
 #define MAX_SCANNED_BYTES 32
 
-/* Tests 32 places at once for the first and the last byte of what is wanted. */
+/* A bit for each of 32 places that has the first and the last byte of what is wanted. */
+AVX2 static inline uint64_t candidates_at(const char *at, tarn_text wanted) {
+    size_t last = wanted.length - 1;
+    __m256i starts =
+        _mm256_cmpeq_epi8(_mm256_set1_epi8(wanted.data[0]), _mm256_loadu_si256((const void *)at));
+    __m256i ends =
+        _mm256_cmpeq_epi8(_mm256_set1_epi8(wanted.data[last]), _mm256_loadu_si256((const void *)(at + last)));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_and_si256(starts, ends));
+}
+
 AVX2 static size_t find_avx2(tarn_text text, size_t from, tarn_text wanted) {
-    __m256i first = _mm256_set1_epi8(wanted.data[0]), last = _mm256_set1_epi8(wanted.data[wanted.length - 1]);
+    __m256i whole = _mm256_loadu_si256((const void *)wanted.data);
     size_t places = text.length - wanted.length + 1;
-    for (size_t block = from; block < places; block += 32) {
+    for (size_t block = from; block < places; block += 64) {
         const char *at = text.data + block;
-        __m256i starts = _mm256_cmpeq_epi8(first, _mm256_loadu_si256((const void *)at));
-        __m256i ends = _mm256_cmpeq_epi8(last, _mm256_loadu_si256((const void *)(at + wanted.length - 1)));
-        uint32_t candidates = _bzhi_u32((uint32_t)_mm256_movemask_epi8(_mm256_and_si256(starts, ends)),
-                                        (uint32_t)MIN(places - block, 32));
-        for (; candidates; candidates &= candidates - 1) {
-            size_t place = (size_t)__builtin_ctz(candidates);
-            if (wanted.length <= 2 || memcmp(at + place, wanted.data, wanted.length) == 0)
-                return block + place;
+        uint64_t candidates = candidates_at(at, wanted) | candidates_at(at + 32, wanted) << 32;
+        for (candidates = _bzhi_u64(candidates, MIN(places - block, 64)); candidates;
+             candidates &= candidates - 1) {
+            size_t place = (size_t)__builtin_ctzll(candidates);
+            uint32_t equal = (uint32_t)_mm256_movemask_epi8(
+                _mm256_cmpeq_epi8(whole, _mm256_loadu_si256((const void *)(at + place))));
+            if (!_bzhi_u32(~equal, (uint32_t)wanted.length)) return block + place;
         }
     }
     return TARN_NOWHERE;
