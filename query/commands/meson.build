@@ -1,4 +1,5 @@
 query_sources += files(
+  'sink/copy.c',
   'change/assign.c',
   'change/change.c',
   'change/delete_update.c',

@@ -151,3 +151,18 @@ tarn_status tarn_table_sink_plan(tarn_query *q, tarn_plan *input, tarn_transacti
     (*out)->custom.state = b.settings;
     return TARN_OK;
 }
+
+tarn_status tarn_table_sink_copy(tarn_query *q, tarn_plan *sink, tarn_indexes *files) {
+    tarn_sink_settings *settings = sink->custom.state;
+    const tarn_snapshot *snapshot = settings->copies.snapshot = tarn_transaction_snapshot(settings->txn);
+    tarn_indexes others = {0};
+    for (size_t i = 0; i < files->count; i++) {
+        bool copies = false;
+        if (!settings->sorts)
+            TRY(tarn_sink_can_copy(&q->env, settings->layout, snapshot, snapshot->files[files->items[i]],
+                                   &copies, q->err));
+        PUSH(*(copies ? &settings->copies.files : &others), &q->arena, q->err, files->items[i]);
+    }
+    *files = others;
+    return TARN_OK;
+}

@@ -23,3 +23,7 @@ typedef struct {
  * borrowed until the plan has run; tarn_transaction_count then tells what was written. */
 MUST_USE tarn_status tarn_table_sink_plan(tarn_query *q, tarn_plan *input, tarn_transaction *txn,
                                           const tarn_table_sink_options *options, tarn_plan **out);
+
+/* Has the sink copy, without decoding, those of the snapshot's `files` that are worth it, and takes them out
+ * of the list. The input is to give the rows of the others. */
+MUST_USE tarn_status tarn_table_sink_copy(tarn_query *q, tarn_plan *sink, tarn_indexes *files);

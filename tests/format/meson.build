@@ -1,4 +1,5 @@
 test_sources = files(
+  'json_tree_test.c',
   'core_test.c',
   'codec_test.c',
   'decode_test.c',

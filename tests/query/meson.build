@@ -1,4 +1,7 @@
 test_sources = files(
+  'table_model_test.c',
+  'table_fault_test.c',
+  'maintenance_test.c',
   'decimal_test.c',
   'function_reference_test.c',
   'function_sweep_test.c',

@@ -1,4 +1,5 @@
 support_sources = files(
+  'faulty_store.c',
   'fixture.c',
   'random_data.c',
 )

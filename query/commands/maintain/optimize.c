@@ -85,15 +85,18 @@ static tarn_status choose_batches(optimizer *o, tarn_compaction_plan *out) {
 static tarn_status rewrite(optimizer *o, tarn_transaction *txn, const tarn_indexes *files) {
     tarn_query *q = o->q;
     const tarn_relation *relation;
-    tarn_plan *plan;
+    tarn_plan *plan, *scan;
+    tarn_indexes decoded = *files;
     TRY(tarn_delta_relation_of_files(q, o->snapshot, files->items, files->count, &relation));
-    TRY_ALLOC(plan = tarn_plan_scan(q, relation), q->err);
+    TRY_ALLOC(plan = scan = tarn_plan_scan(q, relation), q->err);
     tarn_sort_column key = {o->z_columns.count == 1 ? o->z_columns.items[0] : relation->schema->field_count,
                             .nulls_first = true};
     if (o->z_columns.count > 1) TRY(tarn_add_z_order_key(q, o->snapshot, files, &o->z_columns, &plan));
     tarn_table_sink_options options = {
         o->options.target_bytes, {&key, o->z_columns.count > 0}, o->options.z_order};
     TRY(tarn_table_sink_plan(q, plan, txn, &options, &plan));
+    TRY(tarn_table_sink_copy(q, plan, &decoded));
+    TRY(tarn_delta_relation_of_files(q, o->snapshot, decoded.items, decoded.count, &scan->scan.relation));
     return tarn_run_plan(q, plan, NULL, NULL);
 }
 

@@ -90,27 +90,35 @@ static tarn_status finish_file(const tarn_sink_files *files, tarn_sink_file *fil
     return tarn_transaction_add(files->txn, &file->description, err);
 }
 
-/* Takes the file out of the destination if it is nearer to the target now than after another such group. */
+/* Writes `group`, or else `stored`. The file is finished if it is nearer to the target now than after another
+ * such group. */
 static tarn_status add_to_file(const tarn_sink_files *files, tarn_destination *destination,
-                               tarn_parquet_group *group, tarn_sink_file **full, tarn_error *err) {
-    if (!destination->file) TRY(open_file(files, destination, err));
-    size_t bytes = tarn_parquet_group_bytes(group);
-    tarn_status status = tarn_parquet_writer_add_group(destination->file->writer, group, err);
+                               tarn_parquet_group *group, const tarn_stored_group *stored, size_t bytes,
+                               tarn_error *err) {
+    SCOPED(file_freep) tarn_sink_file *full = NULL;
+    pthread_mutex_lock(&destination->lock);
+    tarn_status status = destination->file ? TARN_OK : open_file(files, destination, err);
+    const tarn_sink_file *file = destination->file;
+    if (!status)
+        status = group ? tarn_parquet_writer_add_group(file->writer, group, err)
+                       : tarn_parquet_writer_copy_group(file->writer, stored->file, stored->reader,
+                                                        stored->index, err);
     /* After a failure it is taken too: a writer that has failed may only be freed. */
-    if (status || destination->file->output->size + bytes / 2 >= files->target_bytes)
-        *full = TAKE(destination->file);
-    return status;
+    if (status || file->output->size + bytes / 2 >= files->target_bytes) full = TAKE(destination->file);
+    pthread_mutex_unlock(&destination->lock);
+    return status || !full ? status : finish_file(files, full, err);
 }
 
 tarn_status tarn_sink_add_group(tarn_sink_files *files, tarn_destination *destination,
                                 tarn_parquet_group *group, tarn_error *err) {
     if (!tarn_parquet_group_rows(group)) return TARN_OK;
     TRY(tarn_parquet_group_seal(group, err));
-    SCOPED(file_freep) tarn_sink_file *full = NULL;
-    pthread_mutex_lock(&destination->lock);
-    tarn_status status = add_to_file(files, destination, group, &full, err);
-    pthread_mutex_unlock(&destination->lock);
-    return status || !full ? status : finish_file(files, full, err);
+    return add_to_file(files, destination, group, NULL, tarn_parquet_group_bytes(group), err);
+}
+
+tarn_status tarn_sink_copy_group(tarn_sink_files *files, tarn_destination *destination,
+                                 const tarn_stored_group *group, size_t bytes, tarn_error *err) {
+    return add_to_file(files, destination, NULL, group, bytes, err);
 }
 
 tarn_status tarn_sink_finish_destination(const tarn_sink_files *files, tarn_destination *destination,

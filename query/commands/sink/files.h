@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "core/name_map.h"
-#include "parquet/write/writer.h"
+#include "parquet/write/copy.h"
 #include "transaction.h"
 
 typedef struct tarn_sink_file tarn_sink_file;
@@ -43,6 +43,16 @@ MUST_USE tarn_status tarn_sink_destination(tarn_sink_files *files, const tarn_bu
 /* Writes the group and empties it. A file that has reached its size is finished. */
 MUST_USE tarn_status tarn_sink_add_group(tarn_sink_files *files, tarn_destination *destination,
                                          tarn_parquet_group *group, tarn_error *err);
+
+typedef struct {
+    tarn_file *file;
+    const tarn_parquet_reader *reader;
+    size_t index;
+} tarn_stored_group;
+
+/* The same for a row group of about `bytes` in another file, which is not decoded. */
+MUST_USE tarn_status tarn_sink_copy_group(tarn_sink_files *files, tarn_destination *destination,
+                                          const tarn_stored_group *group, size_t bytes, tarn_error *err);
 
 /* Syncs the destination's open file, if any, and adds it to the transaction. No other thread may be using the
  * destination. */

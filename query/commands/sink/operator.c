@@ -298,6 +298,8 @@ static tarn_status finish(tarn_task *task) {
         TRY(tarn_sink_write_sorted(&shared->files, shared->sorter, shared->sorted_rows,
                                    settings_of(task)->sources.count, task->err));
     }
+    TRY(tarn_sink_copy_all(&shared->files, &settings_of(task)->copies, task->err));
+    tarn_profile_count(task->plan, "files copied", settings_of(task)->copies.files.count);
     tarn_profile_count(task->plan, "partitions and buckets", shared->files.destinations.count);
     tarn_profile_count(task->plan, "rows held back", shared->sorted_rows);
     return tarn_sink_finish_all(&shared->files, task->err);

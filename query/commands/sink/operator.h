@@ -1,7 +1,7 @@
 /* The table sink's operator, and what its plan tells it. */
 #pragma once
 
-#include "commands/sink/files.h"
+#include "commands/sink/copy.h"
 #include "exec/operator.h"
 #include "exec/sort/order.h"
 
@@ -16,6 +16,7 @@ typedef struct {
     TARN_LIST(const tarn_type *) types;
     tarn_ordering ordering; /* of such rows */
     bool sorts;             /* whether all rows must pass through the sorter */
+    tarn_sink_copies copies;
 } tarn_sink_settings;
 
 extern const tarn_operator tarn_table_sink_operator;

@@ -62,28 +62,38 @@ static void find_buckets(const tarn_bucketing *bucketing, const tarn_batch *batc
         buckets[row] = tarn_spark_bucket(hashes[row], (int32_t)bucketing->count);
 }
 
-static tarn_status add_destination(tarn_router *router, const tarn_batch *batch, size_t row, int32_t bucket,
-                                   tarn_arena *scratch, tarn_error *err) {
-    const tarn_indexes *columns = &router->metadata->partition_columns;
+tarn_status tarn_router_find(tarn_sink_files *files, const tarn_vector *values, size_t row, int32_t bucket,
+                             tarn_arena *scratch, tarn_destination **out, tarn_error *err) {
+    const tarn_metadata *metadata = tarn_transaction_metadata(files->txn);
+    const tarn_indexes *columns = &metadata->partition_columns;
     SCOPED(tarn_buffer_done) tarn_buffer key = {.budget = scratch->budget};
     tarn_value *partition;
     NEW(partition, columns->count, scratch, err);
     TRY(tarn_buffer_append(&key, &bucket, sizeof bucket, err));
     for (size_t i = 0; i < columns->count; i++) {
-        const tarn_vector *v = &batch->columns[columns->items[i]];
+        const tarn_vector *v = &values[i];
         tarn_string bytes = bytes_of(v, tarn_type_width(v->type), tarn_type_storage(v->type) == TARN_VIEWS,
                                      tarn_vector_entry(v, row));
         TRY(tarn_buffer_append(&key, &bytes.length, sizeof bytes.length, err));
         TRY(tarn_buffer_append(&key, tarn_string_data(&bytes), bytes.length, err));
         partition[i] = bytes.length ? tarn_vector_get(v, row) : (tarn_value){.is_null = true};
-        const tarn_field *field = &router->metadata->schema->fields[columns->items[i]];
+        const tarn_field *field = &metadata->schema->fields[columns->items[i]];
         if (partition[i].is_null && field->not_null)
             return tarn_fail(err, TARN_INVALID, "DELTA_NOT_NULL_CONSTRAINT_VIOLATED",
                              "column `%s` is NOT NULL, and an empty partition value counts as NULL",
                              field->name);
     }
+    return tarn_sink_destination(files, &key, partition, bucket, out, err);
+}
+
+static tarn_status add_destination(tarn_router *router, const tarn_batch *batch, size_t row, int32_t bucket,
+                                   tarn_arena *scratch, tarn_error *err) {
+    const tarn_indexes *columns = &router->metadata->partition_columns;
+    tarn_vector *values;
     tarn_destination *destination;
-    TRY(tarn_sink_destination(router->files, &key, partition, bucket, &destination, err));
+    NEW(values, columns->count, scratch, err);
+    for (size_t i = 0; i < columns->count; i++) values[i] = batch->columns[columns->items[i]];
+    TRY(tarn_router_find(router->files, values, row, bucket, scratch, &destination, err));
     PUSH(router->destinations, router->arena, err, destination);
     return TARN_OK;
 }

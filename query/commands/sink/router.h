@@ -27,3 +27,8 @@ void tarn_router_done(tarn_router *router);
 /* Writes each row's key. The batch's first columns are the table's. */
 MUST_USE tarn_status tarn_router_route(tarn_router *router, const tarn_batch *batch, tarn_arena *scratch,
                                        uint32_t *keys, tarn_error *err);
+
+/* The destination of one row of `values`, a vector for each partition column. */
+MUST_USE tarn_status tarn_router_find(tarn_sink_files *files, const tarn_vector *values, size_t row,
+                                      int32_t bucket, tarn_arena *scratch, tarn_destination **out,
+                                      tarn_error *err);
