@@ -138,23 +138,48 @@ static bool is_among(const char *name, const char *names) {
     return false;
 }
 
+/* Spark writes out the arguments that were left to their defaults. */
+static tarn_status write_defaults(namer *n, const tarn_ast_expr *call) {
+    static const struct {
+        const char *functions;
+        size_t given;
+        const char *rest;
+    } defaults[] = {
+        {" round bround ", 1, ", 0"},
+        {" substr substring ", 2, ", 2147483647"},
+        {" split ", 2, ", -1"},
+        {" regexp_extract regexp_extract_all locate ", 2, ", 1"},
+        {" regexp_replace ", 3, ", 1"},
+        {" lpad rpad ", 2, ",  "},
+        {" replace ", 2, ", "},
+        {" from_unixtime unix_timestamp to_unix_timestamp ", 1, ", yyyy-MM-dd HH:mm:ss"},
+        {" sort_array ", 1, ", true"},
+        {" percentile ", 2, ", 1"},
+        {" percentile_approx approx_percentile ", 2, ", 10000"},
+    };
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
+        if (call->args.count == defaults[i].given && is_among(call->name, defaults[i].functions))
+            return put(n, defaults[i].rest);
+    return TARN_OK;
+}
+
 static tarn_status write_function(namer *n, const tarn_ast_expr *call) {
     const tarn_ast_exprs *args = &call->args;
+    static const char casts[] =
+        " boolean tinyint smallint int bigint float double decimal string binary date timestamp ";
+    if (args->count == 1 && is_among(call->name, casts)) return write_expr(n, args->items[0]);
     bool is_if = strcmp(call->name, "if") == 0;
     if (is_if) TRY(put(n, "("));
     size_t start = n->text.size;
     TRY(put(n, call->name));
-    if (is_among(call->name,
-                 " if rlike rank dense_rank percent_rank ceil floor sqrt exp pow power log10 log2 "))
+    if (is_among(call->name, " if rlike rank dense_rank percent_rank ceil floor sqrt exp power log10 log2 "))
         upper_from(n, start);
     TRY(put(n, call->call.distinct ? "(DISTINCT " : "("));
     if (strcmp(call->name, "count") == 0 && args->count == 1 && args->items[0]->kind == TARN_AST_STAR)
         TRY(put(n, "1"));
     else
         TRY(write_list(n, args, 0));
-    if (args->count == 1 && is_among(call->name, " round bround ")) TRY(put(n, ", 0"));
-    if (args->count == 2 && is_among(call->name, " substr substring ")) TRY(put(n, ", 2147483647"));
-    if (args->count == 2 && strcmp(call->name, "split") == 0) TRY(put(n, ", -1"));
+    TRY(write_defaults(n, call));
     TRY(put(n, is_if ? "))" : ")"));
     if (call->call.filter) TRY(write_between(n, " FILTER (WHERE ", call->call.filter, ")"));
     if (!call->call.over) return TARN_OK;
@@ -194,11 +219,19 @@ static tarn_status write_infix(namer *n, const tarn_ast_expr *call) {
 static tarn_status write_operator(namer *n, const tarn_ast_expr *call) {
     /* What comes before the first argument, after it, and after the rest. */
     static const char *const forms[][4] = {
-        {"not", "(NOT ", "", ")"},        {"negative", "(- ", "", ")"},
-        {"positive", "(+ ", "", ")"},     {"~", "~", "", ""},
-        {"isnull", "(", " IS NULL", ")"}, {"isnotnull", "(", " IS NOT NULL", ")"},
-        {"in", "(", " IN (", "))"},       {"[]", "", "[", "]"},
-        {"like", "", " LIKE ", ""},       {"extract", "extract(", " FROM ", ")"},
+        {"not", "(NOT ", "", ")"},
+        {"negative", "(- ", "", ")"},
+        {"positive", "(+ ", "", ")"},
+        {"~", "~", "", ""},
+        {"isnull", "(", " IS NULL", ")"},
+        {"isnotnull", "(", " IS NOT NULL", ")"},
+        {"in", "(", " IN (", "))"},
+        {"[]", "", "[", "]"},
+        {"like", "", " LIKE ", ""},
+        {"shiftleft", "(", " << ", ")"},
+        {"shiftright", "(", " >> ", ")"},
+        {"shiftrightunsigned", "(", " >>> ", ")"},
+        {"extract", "extract(", " FROM ", ")"},
     };
     const tarn_ast_exprs *args = &call->args;
     for (size_t i = 0; i < COUNT_OF(forms); i++) {

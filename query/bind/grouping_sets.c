@@ -3,6 +3,9 @@
  * that only those groups are repeated. */
 #include "bind/select.h"
 
+/* Beyond this, dividing a decimal sum keeps too few digits to round as avg does. */
+#define MAX_SPLIT_AVERAGE_DIGITS 16
+
 typedef struct {
     tarn_query *q;
     tarn_select *select;
@@ -12,6 +15,8 @@ typedef struct {
     tarn_expr_table partials; /* the aggregates by all keys */
 } set_planner;
 
+typedef TARN_LIST(int) place_list;
+
 static bool is_named(const tarn_expr *aggregate, const char *name) {
     return strcmp(aggregate->call.function->name, name) == 0;
 }
@@ -19,7 +24,9 @@ static bool is_named(const tarn_expr *aggregate, const char *name) {
 static bool can_split(const tarn_expr *aggregate) {
     if (is_named(aggregate, "min") || is_named(aggregate, "max")) return true;
     if (aggregate->call.distinct) return false;
-    if (is_named(aggregate, "avg")) return tarn_type_is_numeric(aggregate->type);
+    if (is_named(aggregate, "avg"))
+        return aggregate->type->id == TARN_DOUBLE || (aggregate->type->id == TARN_DECIMAL &&
+                                                      aggregate->type->precision <= MAX_SPLIT_AVERAGE_DIGITS);
     return is_named(aggregate, "sum") || is_named(aggregate, "count");
 }
 
@@ -129,20 +136,34 @@ static tarn_status build_expand(set_planner *planner, const tarn_column_list *ca
     return TARN_OK;
 }
 
+/* Adds an aggregate's arguments to `inputs`, and notes for each its place there, or -1 for a constant. */
+static tarn_status list_inputs(tarn_query *q, const tarn_expr *total, tarn_expr_table *inputs,
+                               place_list *places) {
+    for (size_t i = 0; i < total->arg_count; i++) {
+        tarn_expr *arg = total->args[i];
+        bool is_constant =
+            !tarn_expr_reads_columns(arg) && !tarn_expr_is_volatile(arg) && !tarn_expr_has_subquery(arg);
+        /* A row that the FILTER drops must not make the argument fail. */
+        if (!is_constant && total->call.has_filter && i + 1 < total->arg_count && tarn_expr_may_fail(arg))
+            TRY_ALLOC(
+                arg = tarn_expr_if(q, total->args[total->arg_count - 1], arg, tarn_expr_null(q, arg->type)),
+                q->err);
+        size_t place = 0;
+        if (!is_constant) TRY(tarn_expr_table_add(q, inputs, arg, "argument", &place));
+        APPEND(q, *places, is_constant ? -1 : (int)place);
+    }
+    return TARN_OK;
+}
+
 static tarn_status build_totals(set_planner *planner, tarn_plan **plan) {
     tarn_query *q = planner->q;
     const tarn_expr_table *totals = &planner->totals;
     /* The arguments are computed once, before the rows are repeated. */
     tarn_expr_table inputs = {0};
+    place_list places = {0};
+    for (size_t i = 0; i < totals->exprs.count; i++)
+        TRY(list_inputs(q, totals->exprs.items[i], &inputs, &places));
     TRY(tarn_build_project(q, plan, NULL));
-    for (size_t i = 0; i < totals->exprs.count; i++) {
-        const tarn_expr *total = totals->exprs.items[i];
-        for (size_t arg = 0; arg < total->arg_count; arg++) {
-            size_t place;
-            if (total->args[arg]->kind != TARN_EXPR_CONSTANT)
-                TRY(tarn_expr_table_add(q, &inputs, total->args[arg], "argument", &place));
-        }
-    }
     TRY(define_all(q, *plan, &inputs));
     TRY(build_expand(planner, &inputs.columns, plan));
 
@@ -156,12 +177,12 @@ static tarn_status build_totals(set_planner *planner, tarn_plan **plan) {
                               i < keys->count ? keys->items[i] : tarn_new_column(q, key->type, key->name),
                               tarn_column_reference(q, key)));
     }
-    for (size_t i = 0; i < totals->exprs.count; i++) {
+    for (size_t i = 0, next = 0; i < totals->exprs.count; i++) {
         const tarn_expr *total = totals->exprs.items[i];
         tarn_expr *moved = tarn_expr_with_args(q, total, total->args, total->arg_count);
         TRY_ALLOC(moved, q->err);
         for (size_t arg = 0; arg < total->arg_count; arg++) {
-            int place = tarn_expr_table_find(&inputs, total->args[arg]);
+            int place = places.items[next++];
             if (place >= 0)
                 TRY_ALLOC(moved->args[arg] =
                               tarn_plan_column_expr(q, expand, keys->count + 1 + (size_t)place),
