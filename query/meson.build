@@ -17,9 +17,16 @@ subdir('observe')
 
 query_objects = static_library('query', query_sources, include_directories: query_includes,
   dependencies: query_libraries, pic: true)
-# Where undefined symbols are allowed, ld makes a position-independent program that cannot be loaded.
 query_dep = declare_dependency(link_with: query_objects, include_directories: query_includes,
-  dependencies: query_libraries, link_args: get_option('b_lundef') ? [] : ['-no-pie'])
+  dependencies: query_libraries)
+
+# libtarn, as other programs link it.
+tarn_library = shared_library('tarn', link_whole: query_objects, dependencies: query_libraries,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'include/exports.map',
+  version: meson.project_version(), soversion: 0, install: true)
+install_headers('include/tarn/tarn.h', subdir: 'tarn')
+import('pkgconfig').generate(tarn_library, name: 'tarn', description: 'Spark SQL over Delta Lake tables and files')
+
 # What tools may use: the whole engine, through its public headers alone.
 tarn_dep = declare_dependency(include_directories: [query_public_includes, format_public_includes],
   dependencies: query_dep.partial_dependency(links: true, link_args: true))

@@ -8,6 +8,7 @@
 #include "commands/row_check.h"
 #include "functions/coerce.h"
 #include "sql/outline.h"
+#include "sql/parser.h"
 
 static bool has_static_value(const tarn_statement *s, const char *column) {
     for (size_t i = 0; i < s->assignments.count; i++)
@@ -65,6 +66,26 @@ static tarn_status name_columns(tarn_query *q, const tarn_statement *s, const ta
     return TARN_OK;
 }
 
+/* In VALUES, the word DEFAULT is the column's default, or null. The tree is this attempt's own. */
+static tarn_status replace_defaults(tarn_query *q, const tarn_statement *s, const tarn_metadata *metadata) {
+    if (s->query->kind != TARN_AST_VALUES || s->by_name) return TARN_OK;
+    tarn_ast_names names = {0};
+    TRY(filled_columns(q, s, metadata, s->query->rows.items[0].count, &names));
+    for (size_t row = 0; row < s->query->rows.count; row++) {
+        const tarn_ast_exprs *values = &s->query->rows.items[row];
+        for (size_t i = 0; i < MIN(values->count, names.count); i++) {
+            const tarn_ast_expr *value = values->items[i];
+            if (value->kind != TARN_AST_NAME || value->names.count != 1 ||
+                strcasecmp(value->names.items[0], "default") != 0)
+                continue;
+            const char *sql = tarn_properties_get(
+                &tarn_schema_child(&metadata->root, names.items[i])->properties, TARN_COLUMN_DEFAULT);
+            TRY(tarn_parse_expression(q, sql ? sql : "NULL", value->position, &values->items[i]));
+        }
+    }
+    return TARN_OK;
+}
+
 static tarn_status condition_text(tarn_query *q, const tarn_ast_expr *condition, const char **out) {
     SCOPED(tarn_buffer_done) tarn_buffer text = {.budget = q->env.budget};
     TRY(tarn_ast_expr_write(condition, &text, q->err));
@@ -78,6 +99,7 @@ tarn_status tarn_command_insert(tarn_query *q, const tarn_statement *s) {
     TRY(tarn_open_table(q, &s->table, &table));
     const tarn_metadata *metadata = table.snapshot->metadata;
     TRY(tarn_partition_condition(q, metadata, &s->assignments, &partition));
+    TRY(replace_defaults(q, s, metadata));
     TRY(tarn_bind_query(q, s->query, &plan));
     TRY(name_columns(q, s, metadata, &plan));
 

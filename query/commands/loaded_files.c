@@ -18,10 +18,14 @@ static tarn_status fingerprint_of(tarn_query *q, const tarn_listed_file *listed,
     return TARN_OK;
 }
 
+static bool names_descriptor(const char *path) {
+    return strcmp(path, "/dev/stdin") == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+}
+
 static tarn_status choose_file(tarn_query *q, const tarn_listed_file *listed, const tarn_snapshot *snapshot,
                                bool skip_loaded, tarn_source_files *files, bool *chosen) {
     *chosen = true;
-    if (!listed->size) return TARN_OK; /* empty so far, or a pipe */
+    if (!listed->size || names_descriptor(listed->path)) return TARN_OK; /* a pipe has no size */
     const char *path;
     tarn_loaded_file file;
     int64_t recorded;
@@ -61,6 +65,9 @@ tarn_status tarn_choose_files(tarn_query *q, const tarn_file_source *source, con
         bool chosen;
         TRY(tarn_check_cancel(&q->env, q->err));
         TRY(choose_file(q, &files.items[i], snapshot, skip_loaded, out, &chosen));
+        if (chosen && skip_loaded && tarn_name_map_find(only, path, strlen(path)))
+            return tarn_fail(q->err, TARN_INVALID, "INVALID_OPTIONS",
+                             "%s is named twice, so it would be loaded twice", path);
         if (chosen) TRY_ALLOC(tarn_name_map_put(only, &q->arena, path, strlen(path), 0), q->err);
         out->chosen += chosen;
         out->skipped += !chosen;

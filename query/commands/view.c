@@ -7,6 +7,7 @@
 #include "commands/cache.h"
 #include "commands/commands.h"
 #include "commands/define.h"
+#include "session/result.h"
 #include "session/tables.h"
 #include "sql/outline.h"
 
@@ -25,19 +26,6 @@ tarn_status tarn_keep_temporary_view(tarn_query *q, const tarn_catalog_entry *vi
         *slot = copy;
     else
         PUSH(q->session->temporary_views, arena, q->err, copy);
-    return TARN_OK;
-}
-
-/* `*out` is NULL if all differ. */
-static tarn_status find_repeated(tarn_query *q, const tarn_ast_names *names, const char **out) {
-    tarn_name_map seen = {.ignore_case = true};
-    *out = NULL;
-    for (size_t i = 0; i < names->count && !*out; i++) {
-        size_t *first;
-        TRY_ALLOC(first = tarn_name_map_put(&seen, &q->arena, names->items[i], strlen(names->items[i]), i),
-                  q->err);
-        if (*first != i) *out = names->items[i];
-    }
     return TARN_OK;
 }
 
@@ -60,8 +48,8 @@ static tarn_status record_columns(tarn_query *q, const tarn_statement *s, const 
         return tarn_query_fail(q, s->table.position, "CREATE_VIEW_COLUMN_ARITY_MISMATCH",
                                "the view names %zu columns, but its query gives %zu", given.count, own.count);
     const char *repeated, *repeated_in_query;
-    TRY(find_repeated(q, &own, &repeated_in_query));
-    TRY(find_repeated(q, given.count ? &given : &own, &repeated));
+    TRY(tarn_find_repeated_name(q, &own, &repeated_in_query));
+    TRY(tarn_find_repeated_name(q, given.count ? &given : &own, &repeated));
     if (repeated)
         return tarn_query_fail(q, s->table.position, "COLUMN_ALREADY_EXISTS", "two columns are named `%s`",
                                repeated);

@@ -139,6 +139,18 @@ tarn_status tarn_plan_schema(tarn_query *q, const tarn_plan *plan, const tarn_ty
     return TARN_OK;
 }
 
+tarn_status tarn_find_repeated_name(tarn_query *q, const tarn_ast_names *names, const char **out) {
+    tarn_name_map seen = {.ignore_case = true};
+    *out = NULL;
+    for (size_t i = 0; i < names->count && !*out; i++) {
+        size_t *first;
+        TRY_ALLOC(first = tarn_name_map_put(&seen, &q->arena, names->items[i], strlen(names->items[i]), i),
+                  q->err);
+        if (*first != i) *out = names->items[i];
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_run_plan(tarn_query *q, tarn_plan *plan, tarn_consumer consume, void *context) {
     TRY(tarn_optimize(q, &plan));
     PUSH(tarn_run_of(q)->plans, &q->arena, q->err, plan);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/execute.h"
+#include "sql/ast.h"
 
 typedef struct tarn_destination {
     tarn_consumer add; /* its context is the destination */
@@ -14,3 +15,6 @@ MUST_USE tarn_status tarn_file_destination(tarn_query *q, const char *path, cons
 
 /* A struct with a field for each of the plan's columns. */
 MUST_USE tarn_status tarn_plan_schema(tarn_query *q, const tarn_plan *plan, const tarn_type **out);
+
+/* A name that the list has twice, in any letter case; `*out` is NULL if all differ. */
+MUST_USE tarn_status tarn_find_repeated_name(tarn_query *q, const tarn_ast_names *names, const char **out);

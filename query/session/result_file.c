@@ -74,12 +74,24 @@ static tarn_status text_format(const char *path, tarn_row_format *out, tarn_erro
                      path);
 }
 
+/* Readers find columns by name, and would lose one of the two. */
+static tarn_status check_names(tarn_query *q, const tarn_type *schema) {
+    tarn_ast_names names = {0};
+    const char *repeated;
+    for (size_t i = 0; i < schema->field_count; i++) PUSH(names, &q->arena, q->err, schema->fields[i].name);
+    TRY(tarn_find_repeated_name(q, &names, &repeated));
+    if (!repeated) return TARN_OK;
+    return tarn_fail(q->err, TARN_INVALID, "COLUMN_ALREADY_EXISTS",
+                     "two columns of the file would be named `%s`; rename one with AS", repeated);
+}
+
 tarn_status tarn_file_destination(tarn_query *q, const char *path, const tarn_type *schema,
                                   tarn_destination **out) {
     if (tarn_run_of(q)->request->wrote_file)
         return tarn_fail(q->err, TARN_INVALID, "MULTIPLE_RESULTS",
                          "%s holds the rows of an earlier statement; only one statement may give rows", path);
     TRY(tarn_plain_path(path, &path, q->err));
+    TRY(check_names(q, schema));
     result_file *file;
     NEW(file, 1, &q->arena, q->err);
     *file =

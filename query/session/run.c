@@ -118,11 +118,35 @@ typedef struct {
     size_t start, end; /* of the statement at hand */
 } script;
 
+/* Spark pastes a setting's value in place of ${key}, in strings too. Leaving it there would change results.
+ */
+static tarn_status refuse_substitution(tarn_query *q, const script *at) {
+    static const char *const scopes[] = {"hivevar:", "hiveconf:", "spark:", "sparkconf:", "env:", "system:"};
+    const tarn_config *config = &q->session->config;
+    const char *end = q->text + at->end;
+    for (const char *c = q->text + at->start; (c = memmem(c, (size_t)(end - c), "${", 2)); c++) {
+        char key[128];
+        const char *close = memchr(c, '}', MIN((size_t)(end - c), sizeof key));
+        if (!close) continue;
+        snprintf(key, sizeof key, "%.*s", (int)(close - c - 2), c + 2);
+        bool pasted = tarn_properties_get(&config->set, key) || tarn_properties_get(&config->base, key);
+        for (size_t i = 0; i < COUNT_OF(scopes); i++)
+            pasted |= strncmp(key, scopes[i], strlen(scopes[i])) == 0;
+        if (pasted)
+            return tarn_query_fail(
+                q, (tarn_position)(c - q->text + 1), "UNSUPPORTED_FEATURE",
+                "variable substitution is not supported; bind a parameter, as :name or IDENTIFIER(:name)");
+    }
+    return TARN_OK;
+}
+
 static tarn_status run_next(tarn_query *q, void *context) {
     script *at = context;
     tarn_statement *statement;
     at->end = at->start;
-    TRY(tarn_parse_statement(q, &at->end, &statement));
+    tarn_status status = tarn_parse_statement(q, &at->end, &statement);
+    TRY(refuse_substitution(q, at));
+    TRY(status);
     tarn_run_of(q)->statement = q->text + at->start;
     tarn_run_of(q)->statement_length = at->end - at->start;
     return statement ? tarn_dispatch(q, statement) : TARN_OK;

@@ -58,7 +58,10 @@ static void describe(tarn_parser *p, tarn_statement *s) {
     } else if (has_operand && take(p, "HISTORY")) {
         s->kind = TARN_SQL_DESCRIBE_HISTORY;
         s->table = tarn_syntax_table(p);
-        if (take(p, "LIMIT")) s->limit = tarn_syntax_integer(p);
+        if (!take(p, "LIMIT")) return;
+        s->limit = tarn_syntax_integer(p);
+        if (!s->limit)
+            tarn_syntax_fail(p, peek(p, 0) - 1, "INVALID_LIMIT_LIKE_EXPRESSION", "the limit is 1 or more");
     } else if (has_operand && take(p, "DETAIL")) {
         s->kind = TARN_SQL_DESCRIBE_DETAIL;
         s->table = tarn_syntax_table(p);

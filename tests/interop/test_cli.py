@@ -153,6 +153,11 @@ def test_a_failed_export_leaves_the_old_file(tarn, name):
     assert [(path.name, path.read_text()) for path in tarn.folder.iterdir()] == [(name, "old")]
 
 
+def test_a_file_takes_one_result_with_distinct_names(tarn):
+    assert "[COLUMN_ALREADY_EXISTS]" in tarn.attempt("sql", "SELECT 1 a, 2 A", "-o", "out.parquet").stderr
+    assert "[MULTIPLE_RESULTS]" in tarn.attempt("sql", "SELECT 1; SELECT 2", "-o", "out.csv").stderr
+
+
 def test_a_spreadsheet_keeps_text_as_text(tarn):
     query = "SELECT '=1+1' AS `=a`, 12.50, 1234567890123456789, DATE '2026-01-31', DATE '1800-01-01', true"
     tarn.run("sql", query, "-o", "out.xlsx")

@@ -90,6 +90,8 @@ def test_loaded_files_are_skipped_after_another_engines_checkpoint(tarn):
     tarn.run("import", "t", "./in/", "--skip-loaded")
     tarn.sql(f"COPY INTO t FROM '{tarn.folder}/in' FILEFORMAT = CSV")
     assert table_rows(tarn, "id", "day") == [(1, 1), (2, 2)]
+    twice = [write(tarn, "b.csv", "id\n9\n")] * 2
+    assert "named twice" in tarn.attempt("import", "t", *twice, "--skip-loaded").stderr
     write(tarn, "in/day=2/a [1].csv", "id\n3\n")
     assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", "in", "--skip-loaded").stderr
 
