@@ -2,6 +2,7 @@
  * table must be as it was or as it should become, and the latter if the statement said so. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "query/sql_fixture.h"
 #include "session/session.h"
@@ -60,6 +61,8 @@ static void start_over(trial *t) {
 
 static void trial_init(trial *t, const write_case *write) {
     t->write = write;
+    /* The store models what a sync does, and thousands of real ones would only be slow. */
+    if (access("/dev/shm", W_OK) == 0) setenv("TMPDIR", "/dev/shm", 1);
     sql_fixture_init(&t->sql, 1, 0);
     sql_rows(&t->sql, SETUP, write->properties);
     shell(t, "cp -al warehouse saved");
