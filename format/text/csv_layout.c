@@ -1,4 +1,5 @@
 /* Finds the separator, the lines above the table, and the header. */
+#include "core/hash.h"
 #include "text/cell_shared.h"
 #include "text/field.h"
 #include "text/layout.h"
@@ -198,12 +199,11 @@ static tarn_status find_first_row(const table_head *t, size_t *out) {
         bool fills_table = r->record.field_count >= widest && 2 * r->filled > widest;
         bool narrow_above = row == 0 || widest_above < r->filled ||
                             t->rows[row - 1].record.field_count != r->record.field_count;
-        if (fills_table && (narrow_above || r->after_blank)) {
+        bool set_apart = r->after_blank && !(row + 1 < t->count && r[1].after_blank);
+        if (fills_table && (narrow_above || set_apart)) {
             row_votes votes;
             TRY(judge_row(t, row, &votes));
-            bool set_apart =
-                r->after_blank || (row && t->rows[row - 1].record.field_count == r->record.field_count);
-            bool plausible = !votes.values && set_apart && widest_above < r->filled;
+            bool plausible = !votes.values && r->after_blank && widest_above < r->filled;
             if (row && (is_surely_header(t, row, votes) || plausible)) *out = row;
             /* Above a table of one or two columns, a title can be as wide as the header. */
             if (*out || widest > 2 || row > 2 || votes.values) break;
@@ -354,6 +354,11 @@ tarn_status tarn_csv_find_layout(const tarn_text_head *head, tarn_text_layout *o
         return tarn_fail(head->err, TARN_INVALID, "MALFORMED_RECORD_IN_PARSING",
                          "the header has a quote out of place: '%s'",
                          tarn_excerpt_of(t.text + top.start, top.end - top.start).text);
+    if (width > 1) {
+        out->header_length = top.end - top.start;
+        out->header_hash = tarn_hash_bytes(t.text + top.start, out->header_length);
+        out->header_start = t.text[top.start];
+    }
     size_t last;
     TRY(find_header_end(&t, first, &last));
     out->data_offset += tarn_next_line(t.text, t.size, t.rows[last].record.end);

@@ -1,4 +1,5 @@
 /* The records of a CSV chunk, and their cells. A record is the index of its first field among the tokens. */
+#include "core/hash.h"
 #include "core/value_text_scan.h"
 #include "text/csv_columns.h"
 #include "text/json_values.h"
@@ -123,6 +124,23 @@ static tarn_status check_totals(tarn_text_reader *r) {
     return tarn_text_reader_reject(r, row);
 }
 
+/* Whether to look for a kind of row that may not be data, given its option. */
+static bool looks_for(const tarn_text_input *input, tarn_said skip) {
+    return skip ? skip == TARN_SAID_YES : input->options.detect && !input->schema;
+}
+
+static tarn_status check_repeated_header(tarn_text_reader *r, tarn_csv_record record, bool *is_row) {
+    const tarn_text_layout *layout = &tarn_text_reader_file(r)->layout;
+    if (!layout->header_length || !looks_for(r->input, r->input->options.skip_headers) ||
+        tarn_hash_bytes(r->chunk.text + record.start, layout->header_length) != layout->header_hash)
+        return TARN_OK;
+    *is_row = false;
+    if (r->input->options.skip_headers) return TARN_OK;
+    const char *reason = "the row repeats the header; give the option skipRepeatedHeaders as true or false";
+    return tarn_text_reader_reject(r,
+                                   (tarn_bad_row){record.start, record.end, NULL, "AMBIGUOUS_ROW", reason});
+}
+
 static tarn_status split(tarn_text_reader *r) {
     const tarn_text_layout *layout = &tarn_text_reader_file(r)->layout;
     const char *text = r->chunk.text;
@@ -137,11 +155,14 @@ static tarn_status split(tarn_text_reader *r) {
         bool is_row = record.field_count == layout->width && !record.flags && !check_encoding &&
                       record.ends[0] > record.start && (uint8_t)text[record.start] > ' ';
         if (UNLIKELY(!is_row)) TRY(judge_record(r, record, check_encoding, &is_row));
+        if (UNLIKELY((record.end - record.start == layout->header_length) &
+                     (text[record.start] == layout->header_start)) &&
+            is_row)
+            TRY(check_repeated_header(r, record, &is_row));
         firsts[r->record_count] = (uint32_t)(record.ends - ends);
         r->record_count += is_row;
     }
-    const tarn_text_options *o = &r->input->options;
-    bool may_have_totals = o->skip_totals ? o->skip_totals == TARN_SAID_YES : o->detect && !r->input->schema;
+    bool may_have_totals = looks_for(r->input, r->input->options.skip_totals);
     return may_have_totals && r->chunk.is_last && r->record_count ? check_totals(r) : TARN_OK;
 }
 

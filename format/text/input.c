@@ -119,7 +119,7 @@ static tarn_status infer(tarn_text_input *input, bool samples, tarn_arena *arena
     tarn_status status = decide(input, input->root, arena, err);
     bool undecided = status == TARN_INVALID || (!status && !input->root->children.count);
     if (undecided && !complete) return infer(input, false, arena, err);
-    input->guessing = !complete;
+    input->guess = complete ? TARN_TYPES_KNOWN : TARN_TYPES_GUESSED;
     return status;
 }
 
@@ -146,17 +146,16 @@ tarn_status tarn_text_input_open(tarn_text_input *input, bool may_guess, tarn_ar
 }
 
 tarn_status tarn_text_input_confirm(tarn_text_input *input, tarn_error *err) {
-    if (!input->guessing) return TARN_OK;
-    if (input->guess_failed) return tarn_text_contradict(input, err);
+    if (input->guess != TARN_TYPES_GUESSED) return tarn_text_contradict(input, err);
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = input->env->budget};
     tarn_text_field *root;
     bool complete;
     TRY(tarn_text_observe(input, false, &arena, &root, &complete, err));
     TRY(decide(input, root, &arena, err));
-    if (!tarn_text_field_agrees(root, input->root) || input->guess_failed)
-        return tarn_text_contradict(input, err);
-    input->guessing = false;
-    return TARN_OK;
+    if (tarn_text_field_agrees(root, input->root) &&
+        tarn_text_settle_guess(input, TARN_TYPES_KNOWN) == TARN_TYPES_KNOWN)
+        return TARN_OK;
+    return tarn_text_contradict(input, err);
 }
 
 static tarn_status describe_layout(const tarn_text_input *input, tarn_buffer *out, tarn_error *err) {

@@ -18,6 +18,12 @@ typedef struct {
     const uint32_t *places; /* CSV: for each of the file's columns, its place among the input's */
 } tarn_text_file;
 
+typedef enum {
+    TARN_TYPES_KNOWN,
+    TARN_TYPES_GUESSED, /* from samples; not all input has been checked against them */
+    TARN_TYPES_WRONG,   /* a reader met a misfit, and failed */
+} tarn_text_guess;
+
 /* The caller sets the first group of members, which are borrowed, and zeroes the rest. */
 typedef struct {
     const tarn_env *env;
@@ -30,9 +36,7 @@ typedef struct {
 
     tarn_text_field *known_fields; /* from headers and the schema alone, without evidence */
     tarn_text_field *root;         /* its format's type is the schema */
-    /* The formats come from samples, and not all input has been checked against them. Until it has, a reader
-     * that meets a misfit sets `guess_failed` and fails. */
-    atomic_bool guessing, guess_failed;
+    _Atomic tarn_text_guess guess;
 } tarn_text_input;
 
 /* What is found lives in `arena`. */

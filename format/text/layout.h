@@ -22,6 +22,10 @@ typedef struct {
     tarn_csv_dialect dialect;
     size_t width;       /* columns; records may have more fields, if those are empty */
     const char **names; /* of the columns, if there is a header; all different, none empty */
+    /* To know the header again where files were joined end to end. The length is 0 for a single column. */
+    size_t header_length;
+    uint64_t header_hash;
+    char header_start;
 } tarn_text_layout;
 
 typedef struct {

@@ -30,6 +30,7 @@ static const struct {
     {"skipRows", COUNT, AT(skip_lines)},
     {"skipTotals", SAID, AT(skip_totals)},
     {"skipUnits", SAID, AT(skip_units)},
+    {"skipRepeatedHeaders", SAID, AT(skip_headers)},
     {"quote", CHARACTER, AT(quote)},
     {"escape", CHARACTER, AT(escape)},
     {"comment", CHARACTER, AT(comment)},

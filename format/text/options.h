@@ -20,7 +20,7 @@ typedef struct {
     char quote; /* 0: quotes are ordinary characters */
     char escape, comment;
     char decimal_mark;
-    tarn_said header, multi_line, skip_totals, skip_units;
+    tarn_said header, multi_line, skip_totals, skip_units, skip_headers;
     bool infer_types, trim_start, trim_end, drop_bad_rows, keep_null_fields;
     int64_t skip_lines; /* -1 if not given */
     const char *encoding;

@@ -65,6 +65,12 @@ MUST_USE tarn_status tarn_text_reader_reject_encoding(tarn_text_reader *reader, 
 /* Fails if the input's formats are a guess, which a value has just contradicted. */
 MUST_USE tarn_status tarn_text_contradict(tarn_text_input *input, tarn_error *err);
 
+/* Ends the guessing with `outcome`, unless another thread has. Returns the outcome that stands. */
+static inline tarn_text_guess tarn_text_settle_guess(tarn_text_input *input, tarn_text_guess outcome) {
+    tarn_text_guess found = TARN_TYPES_GUESSED;
+    return atomic_compare_exchange_strong(&input->guess, &found, outcome) ? outcome : found;
+}
+
 /* A tree in `arena` with the evidence of all the input, or of samples. `*complete` says whether they were
  * all. */
 MUST_USE tarn_status tarn_text_observe(tarn_text_input *input, bool samples, tarn_arena *arena,

@@ -8,6 +8,7 @@
 #include "text/rejects.h"
 
 #define SMALL_FILE_BYTES ((uint64_t)1 << 20)
+#define MAX_BATCH_CELLS ((size_t)1 << 20) /* short rows may still have thousands of null columns */
 #define SAMPLED_FILES 16
 #define SAMPLE_BYTES ((uint64_t)1 << 20) /* of the first file; the others give one chunk */
 
@@ -30,7 +31,7 @@ tarn_status tarn_text_pass_new(tarn_text_input *input, const bool *wanted, const
     TRY_ALLOC(pass = tarn_object_alloc(input->env->budget, sizeof *pass), err);
     *pass = (tarn_text_pass){.input = input,
                              .wanted = wanted,
-                             .checks_guess = wanted && input->guessing,
+                             .checks_guess = wanted && input->guess == TARN_TYPES_GUESSED,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
     if (rejects) TRY(tarn_rejects_create(input->env, rejects, &pass->rejects, err));
     *out = TAKE(pass);
@@ -109,8 +110,7 @@ tarn_status tarn_text_reader_reject_encoding(tarn_text_reader *r, uint32_t start
 }
 
 tarn_status tarn_text_contradict(tarn_text_input *input, tarn_error *err) {
-    if (!input->guessing) return TARN_OK;
-    input->guess_failed = true;
+    if (tarn_text_settle_guess(input, TARN_TYPES_WRONG) == TARN_TYPES_KNOWN) return TARN_OK;
     return tarn_fail(err, TARN_INVALID, "TYPE_GUESS_FAILED",
                      "a value does not fit the types guessed from the start of %s", input->files[0].path);
 }
@@ -126,6 +126,8 @@ static tarn_status fail_on_row(const tarn_text_reader *r, const tarn_bad_row *ro
     tarn_error_set(r->err, row->error_class, "%s; in ", row->reason);
     if (row->column) tarn_error_append(r->err, "column `%s`, ", row->column);
     tarn_error_append(r->err, "line %" PRIu64 " of %s", line, tarn_text_reader_file(r)->path);
+    /* The row is bad whatever the types, so there is no need to read on and confirm them. */
+    tarn_text_settle_guess(r->input, TARN_TYPES_KNOWN);
     return TARN_INVALID;
 }
 
@@ -162,7 +164,7 @@ static tarn_status open_file(tarn_text_reader *r, size_t file, tarn_text_splitte
 
 static tarn_status complete(tarn_text_pass *pass, tarn_error *err) {
     pass->completed = true;
-    if (pass->checks_guess) pass->input->guessing = false;
+    if (pass->checks_guess) tarn_text_settle_guess(pass->input, TARN_TYPES_KNOWN);
     return pass->rejects ? pass->rejects->finish(pass->rejects, err) : TARN_OK;
 }
 
@@ -228,7 +230,8 @@ static tarn_status drop_bad_rows(tarn_text_reader *r, const uint8_t *is_bad, tar
 }
 
 static tarn_status convert_batch(tarn_text_reader *r, tarn_batch *out) {
-    size_t left = r->record_count - r->next_record, batches = (left - 1) / TARN_BATCH_ROWS + 1;
+    size_t most = MIN(MAX_BATCH_CELLS / r->input->root->children.count, TARN_BATCH_ROWS);
+    size_t left = r->record_count - r->next_record, batches = (left - 1) / most + 1;
     size_t count = (left - 1) / batches + 1, bad_before = r->bad_rows.count;
     uint8_t is_bad[TARN_BATCH_ROWS] = {0};
     tarn_arena_reset(&r->batch_arena);

@@ -57,7 +57,7 @@ static void release_state(void *state) {
 /* Relations are released in the reverse of their opening, so this one is the first in the list. */
 static void leave_state(void *object) {
     tarn_text_relation *relation = object;
-    relation->state->guess_failed |= relation->input.guess_failed;
+    relation->state->guess_failed |= relation->input.guess == TARN_TYPES_WRONG;
     relation->state->relations = relation->next;
 }
 
@@ -70,7 +70,7 @@ tarn_status tarn_text_confirm(tarn_text_state *state, tarn_error *err) {
 bool tarn_text_guess_failed(tarn_text_state *state) {
     if (!state || state->guessing_ended) return false;
     for (tarn_text_relation *relation = state->relations; relation; relation = relation->next)
-        state->guess_failed |= relation->input.guess_failed;
+        state->guess_failed |= relation->input.guess == TARN_TYPES_WRONG;
     state->guessing_ended = state->guess_failed;
     return state->guess_failed;
 }

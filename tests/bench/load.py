@@ -1,4 +1,4 @@
-"""Loading lineitem as CSV and as JSON Lines. Tarn commits a synced table; the peers only write a Parquet file."""
+"""Loading lineitem from CSV and JSON Lines. Tarn commits a synced table; the peers only write Parquet."""
 
 import shutil
 from collections.abc import Callable

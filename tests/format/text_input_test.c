@@ -29,7 +29,7 @@ static tarn_status read_all(test_fixture *f, reading *r, tarn_error *err) {
         r->rows += rows.batch.rows;
         r->bad_rows += rows.bad_rows;
     }
-    r->guess_failed = input.guess_failed;
+    r->guess_failed = input.guess == TARN_TYPES_WRONG;
     return status;
 }
 

@@ -54,6 +54,7 @@ def refusal(tarn, *arguments):
     [
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n"),
         "\ufeff" + CLEAN.rstrip(),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", "|").replace("\n", "|\n"),
@@ -83,6 +84,7 @@ def test_a_messy_file_gives_what_its_clean_twin_gives(tarn, contents):
             "dateFormat => 'dd/MM/yyyy'",
         ),
         (respelled("2.500", "1.250", sep=";"), "decimalSeparator", "decimalSeparator => ','"),
+        (CLEAN.replace("2,Li", "id,name,amount,day\n2,Li"), "line 3", "skipRepeatedHeaders => true"),
         (CLEAN + "Total,,-2500.25,\n", "skipTotals", "skipTotals => true"),
         (CLEAN.replace("\n", "\n,,EUR,\n", 1), "skipUnits", "skipUnits => true"),
         (CLEAN.replace("Eva", "Éva").encode("cp1252"), "line 2", "encoding => 'windows-1252'"),
@@ -150,6 +152,11 @@ def test_a_late_misfit_decides_the_type_however_little_is_read(tarn):
     assert tarn.sql("SELECT v FROM few") == [{"v": "0"}]
     tarn.run("import", "t", "-", stdin=contents)
     assert tarn.sql("SELECT count(*) n, max(v) m FROM t") == [{"n": 200001, "m": "late"}]
+
+
+def test_a_sparse_first_row_is_not_taken_for_a_title(tarn):
+    assert column(read(tarn, "name,,\nBo,x,y\nCy,x,y\n"), "name") == ["Bo", "Cy"]
+    assert column(read(tarn, "k,v\n\nx,open\n\ny,1\n\nz,2\n"), "v") == ["open", "1", "2"]
 
 
 def test_columns_that_drift_are_matched_by_name(tarn):
