@@ -136,7 +136,7 @@ static uint32_t load_u16(const uint8_t *items, size_t index) {
 }
 
 static tarn_status check_container(tarn_cursor *c, bool is_run, uint32_t cardinality, tarn_error *err) {
-    const uint8_t *items;
+    const uint8_t *items = NULL;
     uint32_t found = 0, next = 0;
     if (!is_run && cardinality > MAX_ARRAY_VALUES) {
         TRY(tarn_cursor_take(c, BITSET_BYTES, 1, &items, err));
@@ -162,7 +162,7 @@ static tarn_status check_container(tarn_cursor *c, bool is_run, uint32_t cardina
 /* Steps over a 32-bit bitmap, checking the order and counts that CRoaring takes on trust (RoaringFormatSpec).
  */
 static tarn_status check_bitmap(tarn_cursor *c, tarn_error *err) {
-    const uint8_t *word, *run_flags = NULL, *headers;
+    const uint8_t *word = NULL, *run_flags = NULL, *headers = NULL;
     TRY(tarn_cursor_take(c, 1, 4, &word, err));
     size_t count = load_u16(word, 1) + 1;
     if (load_u16(word, 0) == COOKIE_WITH_RUNS) {
@@ -186,7 +186,7 @@ tarn_status tarn_deletion_vector_decode(tarn_budget *budget, const uint8_t *byte
                                         tarn_deletion_vector **out, tarn_error *err) {
     SCOPED(tarn_deletion_vector_freep) tarn_deletion_vector *vector = NULL;
     tarn_cursor c = {bytes, size};
-    const uint8_t *header, *key;
+    const uint8_t *header = NULL, *key = NULL;
     TRY(tarn_cursor_take(&c, 12, 1, &header, err));
     if (tarn_load_u32(header) != PORTABLE_MAGIC)
         return tarn_fail(err, TARN_CORRUPT, "CORRUPT_FILE", "the bitmap has an unknown magic number");

@@ -121,6 +121,18 @@ def test_deltalake_compacts_partitions_of_any_name(tarn, tmp_path):
     assert sorted(row["p"] for row in tarn.sql(f"SELECT p FROM delta.`{table}`")) == sorted(values * 2)
 
 
+@pytest.mark.parametrize(
+    "value",
+    ["TIMESTAMP '2026-01-31 08:00:00.25'", "TIMESTAMP_NTZ '1969-12-31 23:59:59'", "-0.050", "1e10D", "true"],
+)
+def test_deltalake_reads_the_same_partition_value(tarn, tmp_path, value):
+    table = tmp_path / "t"
+    tarn.sql(f"CREATE TABLE delta.`{table}` PARTITIONED BY (p) AS SELECT 1 AS id, {value} AS p, {value} AS v")
+    (row,) = peer_rows(table)
+    assert row["p"] == row["v"]
+    assert tarn.sql(f"SELECT id FROM delta.`{table}` WHERE p = {value} AND v = {value}") == [{"id": 1}]
+
+
 def test_deltalake_reads_the_same_change_feed(tarn, tmp_path):
     table = tmp_path / "t"
     tarn.sql(

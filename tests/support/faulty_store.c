@@ -108,6 +108,7 @@ static tarn_status replace_file(tarn_store *store, const char *path, tarn_output
 
 static tarn_status put_if_absent(tarn_store *store, const char *path, const void *bytes, size_t size,
                                  tarn_error *err) {
+    if (((test_faulty_store *)store)->before_put) ((test_faulty_store *)store)->before_put();
     FORWARD(put_if_absent, path, bytes, size);
     if (!count_call(faulty, err)) return TARN_OK;
     return tarn_fail(err, TARN_UNDECIDED, "COMMIT_UNDECIDED", "the store's answer is lost");

@@ -15,6 +15,7 @@ typedef struct {
     test_fault fault;
     long fail_at; /* counts from 1; 0 for never */
     atomic_long calls;
+    void (*before_put)(void); /* may be set, to let a rival in before each put-if-absent */
 
     pthread_mutex_t lock;
     size_t unsynced_count;
