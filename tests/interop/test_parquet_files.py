@@ -176,3 +176,16 @@ def test_a_table_without_rows_keeps_its_schema(library, tmp_path):
     table, path = random_table(3).slice(0, 0), tmp_path / "empty.parquet"
     library.write(table, path)
     assert pq.read_table(path).schema.types == library.read(path).schema.types == table.schema.types
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "Tarn"])
+def test_columns_are_found_in_a_wide_file(library, tmp_path, writer):
+    rng, path = random.Random(5), tmp_path / "wide.parquet"
+    makers = [rng.random, rng.random, lambda: rng.getrandbits(20), lambda: "x" * rng.choice([1] * 50 + [90])]
+    table = pa.table({f"c{i}": [makers[i % 4]() for _ in range(40)] for i in range(600)})
+    if writer == "Tarn":
+        library.write(table, path, row_group_rows=4)
+    else:
+        pq.write_table(table, path, row_group_size=4)
+    assert pq.read_metadata(path).serialized_size > 300000
+    assert_same_values(library.read(path), table)
