@@ -29,4 +29,5 @@ meson.override_dependency('tarn-format', tarn_format_dep)
 
 if get_option('engine') and not meson.is_subproject()
   subdir('text')
+  subdir('s3')
 endif

@@ -1,6 +1,6 @@
 query_public_includes = include_directories('include')
 query_includes = [query_public_includes, include_directories('.')]
-query_libraries = [catalog_dep, dependency('libpcre2-8'), dependency('libutf8proc')]
+query_libraries = [catalog_dep, s3_dep, dependency('libpcre2-8'), dependency('libutf8proc')]
 
 query_sources = []
 subdir('plan')

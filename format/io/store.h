@@ -66,6 +66,9 @@ typedef struct {
     /* A file or an empty folder. Removing what is missing succeeds. */
     tarn_status (*remove)(tarn_store *, const char *path, tarn_error *);
     void (*free)(tarn_store *);
+    /* Optional: says that a file of about `size` bytes (0 if unknown) will be opened soon, so that a distant store
+     * can fetch many at once. A NULL path, between statements, forgets what was not opened. */
+    void (*prefetch)(tarn_store *, const char *path, uint64_t size);
 } tarn_store_ops;
 
 struct tarn_store {

@@ -5,13 +5,15 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "s3/s3_store.h"
+
 tarn_status tarn_plain_path(const char *path, const char **out, tarn_error *err) {
     size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789");
     if (strncmp(path, "file:/", 6) == 0)
         path += strncmp(path, "file:///", 8) == 0 ? 7 : 5;
-    else if (scheme && strncmp(path + scheme, "://", 3) == 0)
+    else if (scheme && strncmp(path + scheme, "://", 3) == 0 && !tarn_s3_scheme_length(path))
         return tarn_fail(err, TARN_UNSUPPORTED, "UNSUPPORTED_FEATURE",
-                         "%.*s:// URLs are not supported; only local files are", (int)scheme, path);
+                         "%.*s:// URLs are not supported; only local files and s3:// are", (int)scheme, path);
     if (!*path) return tarn_fail(err, TARN_INVALID, "INVALID_EMPTY_LOCATION", "the path is empty");
     *out = path;
     return TARN_OK;
@@ -20,11 +22,12 @@ tarn_status tarn_plain_path(const char *path, const char **out, tarn_error *err)
 tarn_status tarn_absolute_path(tarn_arena *arena, const char *path, const char **out, tarn_error *err) {
     TRY(tarn_plain_path(path, &path, err));
     char folder[PATH_MAX] = "", *whole;
-    if (*path != '/' && !getcwd(folder, sizeof folder))
+    size_t scheme = tarn_s3_scheme_length(path);
+    if (!scheme && *path != '/' && !getcwd(folder, sizeof folder))
         return tarn_fail_errno(err, errno, "find the working folder for", path);
-    TRY_ALLOC(whole = tarn_arena_printf(arena, "%s/%s", folder, path), err);
-    char *end = whole;
-    for (const char *part = whole; *(part += strspn(part, "/"));) {
+    TRY_ALLOC(whole = tarn_arena_printf(arena, "%s/%s", scheme ? "s3:/" : folder, path + scheme), err);
+    char *end = whole + (scheme ? strlen("s3:/") : 0);
+    for (const char *part = end; *(part += strspn(part, "/"));) {
         size_t length = strcspn(part, "/");
         if (length != 1 || *part != '.') {
             *end++ = '/';

@@ -3,7 +3,7 @@
 
 #include "core/arena.h"
 
-/* Takes off any "file:", and refuses other URLs. `*out` points into `path`. */
+/* Takes off any "file:", and refuses URLs other than S3's. `*out` points into `path`. */
 MUST_USE tarn_status tarn_plain_path(const char *path, const char **out, tarn_error *err);
 
 /* The same, made whole from the working folder, without "." parts, doubled slashes or a final one. */

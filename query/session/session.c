@@ -6,6 +6,7 @@
 
 #include "commands/cache.h"
 #include "core/pool.h"
+#include "s3/s3_store.h"
 #include "session/paths.h"
 
 /* One set for all sessions, as with malloc: a result handed out as Arrow may outlive its session. */
@@ -68,13 +69,19 @@ static tarn_status read_conf_file(tarn_session *session, tarn_error *err) {
     return TARN_OK;
 }
 
+static tarn_status open_store(tarn_session *session, bool uring, tarn_error *err) {
+    tarn_store *local;
+    session->store_uses_uring = uring;
+    TRY(tarn_local_store_new(&session->budget, uring, &local, err));
+    return tarn_s3_store_new(&session->budget, local, &session->cancel, &session->store, err);
+}
+
 tarn_status tarn_session_prepare_store(tarn_session *session, tarn_error *err) {
     bool uring = session->config.engine.uring;
     if (session->store && session->store_uses_uring == uring) return TARN_OK;
     tarn_snapshot_cache_done(&session->snapshots);
     tarn_store_freep(&session->store);
-    session->store_uses_uring = uring;
-    return tarn_local_store_new(&session->budget, uring, &session->store, err);
+    return open_store(session, uring, err);
 }
 
 static tarn_status start(tarn_session *session, const tarn_session_options *options, tarn_error *err) {
@@ -89,7 +96,7 @@ static tarn_status start(tarn_session *session, const tarn_session_options *opti
               err);
     TRY(tarn_absolute_path(&session->arena, first_given(options->warehouse, "TARN_WAREHOUSE", "warehouse"),
                            &session->warehouse, err));
-    TRY(tarn_local_store_new(&session->budget, false, &session->store, err));
+    TRY(open_store(session, session->config.engine.uring, err));
     TRY(read_conf_file(session, err));
     for (size_t i = 0; i < options->setting_count; i++)
         TRY(tarn_session_set(session, &session->config.base, options->settings[i].key,

@@ -42,12 +42,20 @@ tarn_status tarn_file_set_wanted_field(const tarn_file_set *set, const tarn_scan
     return TARN_OK;
 }
 
+static const char *path_of(const tarn_file_set *set, uint32_t file, tarn_arena *arena) {
+    return set->snapshot ? tarn_table_path(arena, set->snapshot->path, set->snapshot->files[file]->path) : set->listed.items[file].path;
+}
+
+void tarn_file_set_prefetch(const tarn_file_set *set, const tarn_env *env, uint32_t file) {
+    SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
+    const char *path = env->store->ops->prefetch ? path_of(set, file, &arena) : NULL;
+    if (path) env->store->ops->prefetch(env->store, path, tarn_file_set_size(set, file));
+}
+
 tarn_status tarn_file_set_open(const tarn_file_set *set, const tarn_env *env, uint32_t file, tarn_file **out,
                                tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
-    const char *path = set->snapshot
-                           ? tarn_table_path(&arena, set->snapshot->path, set->snapshot->files[file]->path)
-                           : set->listed.items[file].path;
+    const char *path = path_of(set, file, &arena);
     TRY_ALLOC(path, err);
     tarn_status status = env->store->ops->open(env->store, path, out, err);
     if (status == TARN_NOT_FOUND && set->snapshot)

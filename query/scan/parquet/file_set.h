@@ -75,6 +75,7 @@ MUST_USE tarn_status tarn_scan_read_columns(const tarn_plan *scan, tarn_arena *a
 MUST_USE tarn_status tarn_file_set_wanted_field(const tarn_file_set *set, const tarn_scan_read *read,
                                                 tarn_arena *arena, tarn_field *out, tarn_error *err);
 
+void tarn_file_set_prefetch(const tarn_file_set *set, const tarn_env *env, uint32_t file);
 MUST_USE tarn_status tarn_file_set_open(const tarn_file_set *set, const tarn_env *env, uint32_t file,
                                         tarn_file **out, tarn_error *err);
 

@@ -8,6 +8,9 @@
 #include "scan/parquet/row_filter.h"
 #include "scan/parquet/splits.h"
 
+#define FIRST_PREFETCHES 8
+#define MOST_PREFETCHES 64
+
 typedef struct {
     uint32_t number;
     tarn_arena arena;
@@ -30,6 +33,7 @@ typedef struct {
     tarn_splits splits;
     shared_file **shared; /* by place; NULL for a file of one part */
     atomic_ullong next_split;
+    atomic_size_t prefetched; /* how many of the files */
     int32_t *stored_columns; /* for each read, its column in a projection or -1 */
     TARN_LIST(tarn_field) wanted;
     const tarn_predicate *predicate;
@@ -189,6 +193,14 @@ static void end_part(const scan *s, scanner *local) {
     local->file = NULL;
 }
 
+/* The window opens as the scan goes on, so that one which ends early has not fetched much in vain. */
+static void prefetch_from(const tarn_task *task, scan *s, size_t place) {
+    size_t end = MIN(place + MIN(FIRST_PREFETCHES * (place + 1), MOST_PREFETCHES), s->splits.files.count);
+    for (size_t next = atomic_load(&s->prefetched); next < end;)
+        if (atomic_compare_exchange_weak(&s->prefetched, &next, next + 1))
+            tarn_file_set_prefetch(s->set, &task->query->env, s->splits.files.items[next++]);
+}
+
 /* Leaves `file` NULL when there are no more. */
 static tarn_status start_part(tarn_task *task, scan *s, scanner *local) {
     while (!local->has_split ||
@@ -198,6 +210,7 @@ static tarn_status start_part(tarn_task *task, scan *s, scanner *local) {
         if (!local->has_split) return TARN_OK;
         atomic_fetch_add(&((tarn_query *)task->query)->work_done, s->splits.split_bytes);
     }
+    prefetch_from(task, s, local->part.place);
     shared_file *shared = s->shared[local->part.place];
     open_file *file = shared ? &shared->opened : &local->own;
     if (shared) pthread_mutex_lock(&shared->lock);
