@@ -39,4 +39,9 @@ query_sources += files(
   'window/frame_aggregates.c',
   'window/pages.c',
   'window/window_operator.c',
+  'spill/slab.c',
+  'spill/staging.c',
+  'aggregate/ascent.c',
+  'aggregate/overflow.c',
+  'aggregate/sorted_maps.c',
 )

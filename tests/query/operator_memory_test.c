@@ -68,7 +68,8 @@ Test(operator_memory, survives_every_failed_allocation) {
     }
 }
 
-/* Each holds several times the limit. The answers are n, n (n + 1) / 2, and the id that is last as text. */
+/* Each holds several times the limit. The answers are n, n (n + 1) / 2, the id that is last as text, and the
+ * middle one. */
 Test(operator_memory, finishes_within_a_small_limit) {
     static const struct {
         const char *sql, *answer;
@@ -82,6 +83,7 @@ Test(operator_memory, finishes_within_a_small_limit) {
          "FROM range(400000))",
          "80000200000"},
         {"SELECT id FROM range(400000) ORDER BY repeat('x', 60) || id OFFSET 399999", "99999"},
+        {"SELECT median(id) FROM range(1000001)", "500000.0"},
     };
     test_session s;
     tarn_error err;

@@ -2,6 +2,9 @@
 #include "core/pool.h"
 #include "exec/aggregate/design.h"
 #include "exec/aggregate/grouping.h"
+#include "exec/aggregate/sorted_maps.h"
+#include "exec/spill/chunk.h"
+#include "exec/spill/spool.h"
 
 /* A row's position is its morsel, above its number within it. */
 #define MORSEL_SHIFT 36
@@ -15,7 +18,8 @@ typedef struct {
     tarn_operand_values values;
     size_t input_count;
     tarn_grouping_input **inputs; /* one for each grouping */
-    uint64_t next_position;
+    uint64_t morsel, next_position;
+    size_t bytes_past_sets;
     tarn_grouping_reader *reader;
 } aggregate_local;
 
@@ -47,8 +51,9 @@ static tarn_status number_rows(tarn_task *t, size_t rows, tarn_vector *out) {
     return TARN_OK;
 }
 
-static tarn_status feed_operands(tarn_task *t, tarn_grouping_input *input, const tarn_operand_list *operands,
-                                 int32_t filter) {
+/* The batch has room for one more column. */
+static tarn_status pick_operands(tarn_task *t, const tarn_operand_list *operands, int32_t filter,
+                                 tarn_batch *out) {
     const tarn_batch *values = &((const aggregate_local *)t->local)->values.batch;
     tarn_batch batch = {values->rows, operands->count, NULL};
     NEW_RAW(batch.columns, operands->count + 1, t->scratch, t->err);
@@ -62,21 +67,52 @@ static tarn_status feed_operands(tarn_task *t, tarn_grouping_input *input, const
             count += !tarn_vector_is_null(passes, row) &&
                      ((const uint8_t *)passes->data)[tarn_vector_entry(passes, row)];
         }
-        if (!count) return TARN_OK;
-        TRY(tarn_batch_select(t->scratch, &batch, picks, count, &batch, t->err));
+        for (size_t c = 0; count && c < batch.column_count; c++)
+            TRY(tarn_vector_select(t->scratch, &batch.columns[c], picks, count, &batch.columns[c], t->err));
+        batch.rows = count;
     }
-    return tarn_grouping_add(input, TARN_ROW_FEED, &batch, t->scratch, t->err);
+    *out = batch;
+    return TARN_OK;
+}
+
+static tarn_vector no_repeats(void) {
+    static const int64_t once[1 + TARN_PADDING / sizeof(int64_t)] = {1};
+    return (tarn_vector){tarn_type_of(TARN_BIGINT), TARN_CONSTANT, 1, (void *)once};
+}
+
+static tarn_status feed_set(tarn_task *t, size_t index) {
+    const tarn_aggregate_design *design = &((const aggregate_shared *)t->shared)->design;
+    const tarn_distinct_set *set = &design->sets.items[index];
+    aggregate_local *l = t->local;
+    tarn_batch batch;
+    TRY(pick_operands(t, &set->keys, set->filter, &batch));
+    if (!batch.rows) return TARN_OK;
+    /* Counting repeats only saves memory. If they are few, skip it for as much as one thread could hold. */
+    if (!set->count_call || !tarn_grouping_is_bypassing(l->inputs[index]) ||
+        l->bytes_past_sets > tarn_thread_share(t->query) / t->threads / 2)
+        return tarn_grouping_add(l->inputs[index], TARN_ROW_FEED, &batch, t->scratch, t->err);
+    batch.columns[batch.column_count++] = no_repeats();
+    l->bytes_past_sets += tarn_batch_bytes(&batch, NULL, batch.rows);
+    return tarn_grouping_add(l->inputs[design->sets.count], TARN_ROW_FEED + 1 + index, &batch, t->scratch,
+                             t->err);
 }
 
 static tarn_status aggregate_sink(tarn_task *t, const tarn_batch *in, UNUSED tarn_flow *flow) {
     const tarn_aggregate_design *design = &((const aggregate_shared *)t->shared)->design;
     aggregate_local *l = t->local;
     TRY(tarn_operand_values_compute(t, &l->values, in));
+    for (size_t k = 0; k < t->plan->key_count; k++)
+        TRY(tarn_sort_maps(&t->query->env, &l->values.batch.columns[design->row_feed.items[k]], in->rows,
+                           t->scratch, t->err));
     if (design->uses_position) TRY(number_rows(t, in->rows, &l->values.batch.columns[design->position]));
-    for (size_t i = 0; i < design->sets.count; i++)
-        TRY(feed_operands(t, l->inputs[i], &design->sets.items[i].keys, design->sets.items[i].filter));
-    return design->uses_row_feed ? feed_operands(t, l->inputs[design->sets.count], &design->row_feed, -1)
-                                 : TARN_OK;
+    for (size_t i = 0; l->morsel != *t->morsel && i < l->input_count; i++)
+        tarn_grouping_mark_gap(l->inputs[i]);
+    l->morsel = *t->morsel;
+    for (size_t i = 0; i < design->sets.count; i++) TRY(feed_set(t, i));
+    if (!design->uses_row_feed) return TARN_OK;
+    tarn_batch batch;
+    TRY(pick_operands(t, &design->row_feed, -1, &batch));
+    return tarn_grouping_add(l->inputs[design->sets.count], TARN_ROW_FEED, &batch, t->scratch, t->err);
 }
 
 static tarn_status aggregate_combine(tarn_task *t) {
@@ -102,7 +138,7 @@ static tarn_status transfer_rows(const set_transfer *transfer, tarn_grouping_rea
                                  tarn_grouping_input *input, tarn_error *err) {
     const tarn_distinct_set *set = &transfer->shared->design.sets.items[transfer->set];
     SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = set->shape.query->env.budget};
-    for (int64_t once = 1;; tarn_arena_reset(&scratch)) {
+    for (;; tarn_arena_reset(&scratch)) {
         tarn_group_slice slice;
         TRY(tarn_grouping_read(reader, &slice, err));
         if (!slice.count) return tarn_grouping_close(input, err);
@@ -110,7 +146,7 @@ static tarn_status transfer_rows(const set_transfer *transfer, tarn_grouping_rea
         NEW_RAW(batch.columns, batch.column_count, &scratch, err);
         TRY(slice_keys(&slice, &scratch, batch.columns, err));
         tarn_vector *repeats = &batch.columns[set->keys.count];
-        *repeats = (tarn_vector){tarn_type_of(TARN_BIGINT), TARN_CONSTANT, 1, &once};
+        *repeats = no_repeats();
         if (set->count_call)
             TRY(tarn_states_finish(slice.groups->states, set->count_call, slice.first, slice.count, &scratch,
                                    repeats, err));

@@ -63,8 +63,20 @@ static bool can_share(const tarn_fed_state *a, const tarn_fed_state *b) {
     return x->update == y->update && x->state_size == y->state_size && x->arg_count == y->arg_count &&
            x->extra == y->extra && x->first_required == y->first_required &&
            x->required_end == y->required_end && x->sorted_count == y->sorted_count &&
-           x->descending == y->descending && x->nulls_last == y->nulls_last && a->feed == b->feed &&
-           a->filter == b->filter && same_operands(a->inputs, b->inputs, a->kind.input_count);
+           x->descending == y->descending && x->nulls_last == y->nulls_last &&
+           !x->fraction_count == !y->fraction_count && a->feed == b->feed && a->filter == b->filter &&
+           same_operands(a->inputs, b->inputs, a->kind.input_count);
+}
+
+static tarn_status add_fractions(tarn_task *t, tarn_aggregation *shared, const tarn_aggregation *more) {
+    if (!more->fraction_count) return TARN_OK;
+    double *all;
+    NEW_RAW(all, shared->fraction_count + more->fraction_count, t->arena, t->err);
+    memcpy(all, shared->fractions, shared->fraction_count * sizeof *all);
+    memcpy(all + shared->fraction_count, more->fractions, more->fraction_count * sizeof *all);
+    shared->fractions = all;
+    shared->fraction_count += more->fraction_count;
+    return TARN_OK;
 }
 
 static tarn_status add_call(tarn_task *t, tarn_aggregate_design *design, const tarn_expr *call,
@@ -81,7 +93,8 @@ static tarn_status add_call(tarn_task *t, tarn_aggregate_design *design, const t
     TRY(how->is_distinct || how->extra == TARN_EXTRA_REPEATS ? feed_from_set(t, design, &state)
                                                              : feed_from_rows(t, design, &state));
     for (*index = 0; *index < design->shape.states.count; ++*index)
-        if (can_share(&design->shape.states.items[*index], &state)) return TARN_OK;
+        if (can_share(&design->shape.states.items[*index], &state))
+            return add_fractions(t, &design->shape.states.items[*index].kind.how, how);
     PUSH(design->shape.states, t->arena, t->err, state);
     return TARN_OK;
 }

@@ -3,11 +3,11 @@
 #include <pthread.h>
 
 #include "core/pool.h"
+#include "exec/aggregate/ascent.h"
 #include "exec/aggregate/group_memo.h"
 #include "exec/operator.h"
 #include "exec/spill/spool.h"
 
-#define PARTITION_BITS 8
 /* A partition that outgrows memory is split by the next bits of the hash, until its high half is used up. */
 #define SPLIT_BITS 4
 #define MIN_SPLIT_ROWS 1024
@@ -24,14 +24,16 @@ struct tarn_grouping {
     const tarn_grouping_shape *shape;
     unsigned shift, bits; /* of the hash, for the partition */
     pthread_mutex_t lock;
-    tarn_groups *closed; /* a list of the inputs' groups; after `finish`, the whole result or NULL */
-    atomic_size_t next;  /* partition, or batch of the whole result */
+    tarn_groups *closed, *segments; /* lists of what the inputs handed over */
+    tarn_buffer slices;             /* the whole result, if it needed no partitions */
+    atomic_size_t next;             /* partition or slice */
     tarn_spool *spools[];
 };
 
 struct tarn_grouping_input {
     tarn_grouping *grouping;
     tarn_groups *groups;
+    tarn_ascent ascent;
     tarn_group_memo memo;
     size_t group_limit, byte_limit;
     uint64_t rows; /* that went into `groups` */
@@ -61,7 +63,7 @@ static tarn_status new_grouping(const tarn_grouping_shape *shape, unsigned shift
     TRY_ALLOC(*out = tarn_object_alloc(budget_of(shape),
                                        sizeof **out + shape->feeds.count * sizeof(tarn_spool *)),
               err);
-    **out = (tarn_grouping){shape, shift, bits, PTHREAD_MUTEX_INITIALIZER};
+    **out = (tarn_grouping){shape, shift, bits, PTHREAD_MUTEX_INITIALIZER, .slices.budget = budget_of(shape)};
     for (size_t f = 0; f < shape->feeds.count; f++) {
         const tarn_feed *feed = &shape->feeds.items[f];
         TRY(tarn_spool_new(shape->query, shape->plan, feed->types.items, feed->types.count, (size_t)1 << bits,
@@ -72,8 +74,8 @@ static tarn_status new_grouping(const tarn_grouping_shape *shape, unsigned shift
 
 tarn_status tarn_grouping_new(const tarn_grouping_shape *shape, tarn_grouping **out, tarn_error *err) {
     tarn_grouping *grouping = NULL;
-    tarn_status status =
-        new_grouping(shape, 64 - PARTITION_BITS, shape->key_count ? PARTITION_BITS : 0, &grouping, err);
+    unsigned bits = tarn_partition_bits(shape->query, shape->plan->children[0]->estimated_rows);
+    tarn_status status = new_grouping(shape, 64 - bits, shape->key_count ? bits : 0, &grouping, err);
     if (status)
         tarn_grouping_free(grouping);
     else
@@ -83,10 +85,9 @@ tarn_status tarn_grouping_new(const tarn_grouping_shape *shape, tarn_grouping **
 
 void tarn_grouping_free(tarn_grouping *grouping) {
     if (!grouping) return;
-    for (tarn_groups *groups = grouping->closed, *next; groups; groups = next) {
-        next = groups->next;
-        tarn_groups_free(groups);
-    }
+    tarn_groups_free_list(grouping->closed);
+    tarn_groups_free_list(grouping->segments);
+    tarn_buffer_done(&grouping->slices);
     for (size_t f = 0; f < grouping->shape->feeds.count; f++) tarn_spool_free(grouping->spools[f]);
     tarn_object_free(grouping);
 }
@@ -147,6 +148,7 @@ tarn_status tarn_grouping_input_new(tarn_grouping *grouping, tarn_grouping_input
 void tarn_grouping_input_free(tarn_grouping_input *input) {
     if (!input) return;
     tarn_groups_free(input->groups);
+    tarn_groups_free_list(input->ascent.segments);
     tarn_buffer_done(&input->memo.slots);
     tarn_object_free(input);
 }
@@ -201,13 +203,36 @@ static tarn_status find_groups(tarn_grouping_input *input, const tarn_batch *bat
     return TARN_OK;
 }
 
+static tarn_status partition_segments(tarn_grouping_input *input, tarn_error *err) {
+    input->ascent.has_ended = input->has_partitioned = true;
+    for (tarn_groups *segment; (segment = input->ascent.segments);) {
+        TRY(scatter_groups(input->grouping, &input->writers[TARN_SAVED_FEED], segment, err));
+        input->ascent.segments = segment->next;
+        tarn_groups_free(segment);
+    }
+    return TARN_OK;
+}
+
+void tarn_grouping_mark_gap(tarn_grouping_input *input) {
+    input->ascent.is_open = false;
+}
+
+bool tarn_grouping_is_bypassing(const tarn_grouping_input *input) {
+    return input->rows_to_bypass > 0;
+}
+
 tarn_status tarn_grouping_add(tarn_grouping_input *input, size_t feed, const tarn_batch *batch,
                               tarn_arena *scratch, tarn_error *err) {
     const tarn_grouping_shape *shape = input->grouping->shape;
+    if (input->ascent.segments && tarn_memory_is_short(shape->query)) TRY(partition_segments(input, err));
     if (input->rows_to_bypass || shape->feeds.items[feed].collects) {
         input->rows_to_bypass -= MIN(input->rows_to_bypass, batch->rows);
         input->has_partitioned = true;
         return scatter(input->grouping, feed, &input->writers[feed], batch, NULL, scratch, err);
+    }
+    if (!input->ascent.has_ended) {
+        TRY(tarn_ascent_add(&input->ascent, shape, feed, batch, scratch, err));
+        if (!input->ascent.has_ended) return TARN_OK;
     }
     uint32_t *ids = NULL;
     if (!input->groups) TRY(tarn_groups_new(shape, &input->groups, err));
@@ -225,19 +250,25 @@ tarn_status tarn_grouping_add(tarn_grouping_input *input, size_t feed, const tar
     return TARN_OK;
 }
 
+static void append_list(tarn_groups **list, tarn_groups *more) {
+    while (*list) list = &(*list)->next;
+    *list = more;
+}
+
 tarn_status tarn_grouping_close(tarn_grouping_input *input, tarn_error *err) {
     tarn_grouping *grouping = input->grouping;
     tarn_buffer_done(&input->memo.slots);
-    if (input->groups && (input->has_partitioned || grouping->shape->query->settings->force_spill)) {
-        TRY(scatter_groups(grouping, &input->writers[TARN_SAVED_FEED], input->groups, err));
+    if (input->has_partitioned || grouping->shape->query->settings->force_spill) {
+        if (input->groups)
+            TRY(scatter_groups(grouping, &input->writers[TARN_SAVED_FEED], input->groups, err));
         tarn_groups_free(TAKE(input->groups));
+        TRY(partition_segments(input, err));
     }
     for (size_t f = 0; f < grouping->shape->feeds.count; f++)
         if (input->writers[f]) TRY(tarn_spool_close(TAKE(input->writers[f]), err));
-    if (!input->groups) return TARN_OK;
     pthread_mutex_lock(&grouping->lock);
-    input->groups->next = grouping->closed;
-    grouping->closed = TAKE(input->groups);
+    append_list(&grouping->closed, TAKE(input->groups));
+    append_list(&grouping->segments, TAKE(input->ascent.segments));
     pthread_mutex_unlock(&grouping->lock);
     return TARN_OK;
 }
@@ -247,53 +278,84 @@ tarn_status tarn_grouping_close(tarn_grouping_input *input, tarn_error *err) {
 static tarn_groups *take_closed(tarn_grouping *grouping) {
     pthread_mutex_lock(&grouping->lock);
     tarn_groups *groups = grouping->closed;
-    grouping->closed = groups->next;
+    if (groups) grouping->closed = groups->next;
     pthread_mutex_unlock(&grouping->lock);
     return groups;
 }
 
 static tarn_status partition_closed(void *context, UNUSED size_t index, tarn_error *err) {
-    tarn_groups *groups = take_closed(context);
     tarn_spool_writer *writer = NULL;
-    tarn_status status = scatter_groups(context, &writer, groups, err);
-    tarn_groups_free(groups);
-    return status || !writer ? status : tarn_spool_close(writer, err);
+    for (tarn_groups *groups; (groups = take_closed(context));) {
+        tarn_status status = scatter_groups(context, &writer, groups, err);
+        tarn_groups_free(groups);
+        TRY(status);
+    }
+    return writer ? tarn_spool_close(writer, err) : TARN_OK;
 }
 
 static tarn_status merge_closed(tarn_grouping *grouping, tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = budget_of(grouping->shape)};
-    if (!grouping->closed) TRY(tarn_groups_new(grouping->shape, &grouping->closed, err));
     tarn_groups *whole = grouping->closed;
+    if (!whole || whole->is_segment) {
+        TRY(tarn_groups_new(grouping->shape, &whole, err));
+        whole->next = grouping->closed;
+        grouping->closed = whole;
+    }
     for (tarn_groups *other; (other = whole->next);) {
         for (size_t first = 0; first < other->count; first += TARN_BATCH_ROWS) {
             tarn_batch saved;
             tarn_arena_reset(&scratch);
+            TRY(tarn_check_cancel(&grouping->shape->query->env, err));
             TRY(tarn_groups_save(other, first, &scratch, &saved, err));
             TRY(tarn_groups_add(whole, TARN_SAVED_FEED, &saved, NULL, &scratch, err));
         }
         whole->next = other->next;
         tarn_groups_free(other);
     }
-    return tarn_groups_seal(whole, err);
+    return TARN_OK;
+}
+
+static tarn_group_slice slice_from(const tarn_groups *groups, size_t first) {
+    return (tarn_group_slice){groups, first, MIN(groups->count - first, TARN_BATCH_ROWS)};
+}
+
+/* The closed groups are the result. */
+static tarn_status slice_closed(tarn_grouping *grouping, size_t *readers, tarn_error *err) {
+    for (tarn_groups *groups = grouping->closed; groups; groups = groups->next) {
+        TRY(tarn_groups_seal(groups, err));
+        for (size_t first = groups->first; first < groups->count; first += TARN_BATCH_ROWS) {
+            tarn_group_slice slice = slice_from(groups, first);
+            TRY(tarn_buffer_append(&grouping->slices, &slice, sizeof slice, err));
+        }
+    }
+    *readers = grouping->slices.size / sizeof(tarn_group_slice) / 4 + 1;
+    return TARN_OK;
 }
 
 tarn_status tarn_grouping_finish(tarn_grouping *grouping, size_t *readers, tarn_error *err) {
     const tarn_query *q = grouping->shape->query;
     uint64_t partitioned = 0;
-    size_t closed_count = 0, group_count = 0;
+    size_t closed_count = 0, group_count = 0, threads = tarn_pool_threads(q->env.pool);
     for (size_t f = 0; f < grouping->shape->feeds.count; f++)
         partitioned += tarn_spool_total_size(grouping->spools[f]).rows;
+    bool is_whole = false;
+    if (!partitioned && !grouping->closed && grouping->segments)
+        TRY(tarn_segments_join(grouping->segments, &is_whole, err));
+    append_list(&grouping->closed, TAKE(grouping->segments));
     for (const tarn_groups *groups = grouping->closed; groups; groups = groups->next, closed_count++)
         group_count += groups->count;
-
+    if (is_whole) {
+        if (group_count > TARN_BATCH_ROWS)
+            tarn_profile_note(grouping->shape->plan, "hashed nothing: the keys came in order");
+        return slice_closed(grouping, readers, err);
+    }
     /* Merging on one thread does a third of the work that partitioning does. */
     bool is_cheap = group_count <= SERIAL_MERGE_GROUPS || (closed_count <= 3 && !tarn_memory_is_short(q));
     if (!partitioned && is_cheap) {
         TRY(merge_closed(grouping, err));
-        *readers = grouping->closed->count / (4 * TARN_BATCH_ROWS) + 1;
-        return TARN_OK;
+        return slice_closed(grouping, readers, err);
     }
-    TRY(tarn_pool_run(q->env.pool, closed_count, partition_closed, grouping, err));
+    TRY(tarn_pool_run(q->env.pool, MIN(closed_count, threads), partition_closed, grouping, err));
     for (size_t f = 0; f < grouping->shape->feeds.count; f++)
         if (tarn_memory_is_short(q)) TRY(tarn_spool_spill(grouping->spools[f], err));
     *readers = MIN((size_t)1 << grouping->bits, (partitioned + group_count) / TARN_BATCH_ROWS + 1);
@@ -363,15 +425,12 @@ static tarn_status aggregate_partition(tarn_grouping_reader *reader, size_t part
     return rows || !shape->key_count ? tarn_groups_seal(reader->groups, err) : TARN_OK;
 }
 
-static tarn_group_slice slice_from(const tarn_groups *groups, size_t first) {
-    return (tarn_group_slice){groups, first,
-                              first < groups->count ? MIN(groups->count - first, TARN_BATCH_ROWS) : 0};
-}
-
 tarn_status tarn_grouping_read(tarn_grouping_reader *reader, tarn_group_slice *out, tarn_error *err) {
     tarn_grouping *grouping = reader->grouping;
     if (grouping->closed) {
-        *out = slice_from(grouping->closed, atomic_fetch_add(&grouping->next, 1) * TARN_BATCH_ROWS);
+        size_t offset = atomic_fetch_add(&grouping->next, 1) * sizeof *out;
+        *out = offset < grouping->slices.size ? *(tarn_group_slice *)(grouping->slices.data + offset)
+                                              : (tarn_group_slice){0};
         return TARN_OK;
     }
     for (;;) {

@@ -21,6 +21,12 @@ void tarn_grouping_input_free(tarn_grouping_input *input);
 MUST_USE tarn_status tarn_grouping_add(tarn_grouping_input *input, size_t feed, const tarn_batch *batch,
                                        tarn_arena *scratch, tarn_error *err);
 
+/* Says that the next batch does not follow the last in the input, as when a morsel starts. */
+void tarn_grouping_mark_gap(tarn_grouping_input *input);
+
+/* Whether rows are going straight to the partitions, because grouping them did not reduce them. */
+bool tarn_grouping_is_bypassing(const tarn_grouping_input *input);
+
 /* Hands over what the input holds. Threads may close theirs at the same time. */
 MUST_USE tarn_status tarn_grouping_close(tarn_grouping_input *input, tarn_error *err);
 

@@ -8,7 +8,7 @@ tarn_status tarn_groups_new(const tarn_grouping_shape *shape, tarn_groups **out,
               err);
     groups->shape = shape;
     for (size_t s = 0; s < shape->states.count; s++)
-        tarn_states_init(&groups->states[s], &shape->states.items[s].kind, env);
+        tarn_states_init(&groups->states[s], &shape->states.items[s].kind, shape->query);
     tarn_status status = tarn_group_table_init(
         &groups->table, shape->feeds.items[TARN_SAVED_FEED].types.items, shape->key_count, env->budget, err);
     if (status)
@@ -23,6 +23,13 @@ void tarn_groups_free(tarn_groups *groups) {
     for (size_t s = 0; s < groups->shape->states.count; s++) tarn_states_done(&groups->states[s]);
     tarn_group_table_done(&groups->table);
     tarn_object_free(groups);
+}
+
+void tarn_groups_free_list(tarn_groups *first) {
+    for (tarn_groups *next; first; first = next) {
+        next = first->next;
+        tarn_groups_free(first);
+    }
 }
 
 void tarn_groups_clear(tarn_groups *groups) {

@@ -33,6 +33,8 @@ typedef struct {
 typedef struct tarn_groups {
     const tarn_grouping_shape *shape;
     size_t count;
+    size_t first;    /* those before it have moved elsewhere */
+    bool is_segment; /* of an ascent: the table has keys, but cannot find them */
     tarn_group_table table;
     tarn_batch keys; /* once sealed */
     struct tarn_groups *next;
@@ -41,6 +43,7 @@ typedef struct tarn_groups {
 
 MUST_USE tarn_status tarn_groups_new(const tarn_grouping_shape *shape, tarn_groups **out, tarn_error *err);
 void tarn_groups_free(tarn_groups *groups); /* accepts NULL */
+void tarn_groups_free_list(tarn_groups *first);
 void tarn_groups_clear(tarn_groups *groups);
 size_t tarn_groups_bytes(const tarn_groups *groups);
 

@@ -1,7 +1,9 @@
 #include "exec/aggregate/states.h"
 
+#include "exec/aggregate/overflow.h"
 #include "exec/sort/order.h"
 #include "exec/spill/chunk.h"
+#include "exec/spill/spool.h"
 
 /* A state of up to this many words is saved as a struct of BIGINTs, a longer one as BINARY. */
 #define MAX_SAVED_WORDS 8
@@ -54,14 +56,15 @@ void tarn_group_ids_init(tarn_group_ids *ids, const uint32_t *groups, size_t row
         ids->sizes[g] = sizes[0][g] + sizes[1][g] + sizes[2][g] + sizes[3][g];
 }
 
-void tarn_states_init(tarn_states *states, const tarn_state_kind *kind, const tarn_env *env) {
-    *states = (tarn_states){kind, env, {.budget = env->budget}, {.budget = env->budget}};
+void tarn_states_init(tarn_states *states, const tarn_state_kind *kind, const tarn_query *q) {
+    *states = (tarn_states){kind, q, {.budget = q->env.budget}, {.budget = q->env.budget}};
 }
 
 void tarn_states_clear(tarn_states *states) {
     states->data.size = states->held_bytes = 0;
     tarn_arena_reset(&states->held);
     tarn_rows_clear(&states->collected);
+    tarn_overflow_free(TAKE(states->overflow));
 }
 
 void tarn_states_done(tarn_states *states) {
@@ -69,13 +72,14 @@ void tarn_states_done(tarn_states *states) {
     tarn_buffer_done(&states->data);
     tarn_arena_done(&states->held);
     tarn_rows_done(&states->collected);
+    tarn_overflow_free(TAKE(states->overflow));
 }
 
 tarn_status tarn_states_extend(tarn_states *states, size_t group_count, tarn_error *err) {
     const tarn_state_kind *kind = states->kind;
     if (!kind->how.update && !states->collected.columns)
         return tarn_rows_init(&states->collected, kind->input_types, kind->input_count + 1,
-                              states->env->budget, err);
+                              states->query->env.budget, err);
     size_t size = group_count * kind->how.state_size;
     if (size <= states->data.size) return TARN_OK;
     TRY(tarn_buffer_reserve(&states->data, size, err));
@@ -164,7 +168,10 @@ static tarn_status collect(tarn_states *states, const tarn_update *u, tarn_error
     /* Sealing needs a second copy, and room to sort. */
     states->held_bytes +=
         2 * tarn_batch_bytes(&args, u->rows, u->count) + TARN_ORDER_BYTES_PER_ROW * u->count;
-    return tarn_column_append(&rows->columns[input_count], &groups, NULL, u->count, err);
+    TRY(tarn_column_append(&rows->columns[input_count], &groups, NULL, u->count, err));
+    bool overflows =
+        states->kind->how.fraction_count && states->held_bytes > tarn_thread_share(states->query) / 2;
+    return overflows ? tarn_overflow_add(states, err) : TARN_OK;
 }
 
 tarn_status tarn_states_update(tarn_states *states, const tarn_vector *inputs, const tarn_vector *filter,
@@ -173,8 +180,8 @@ tarn_status tarn_states_update(tarn_states *states, const tarn_vector *inputs, c
     tarn_vector *args;
     NEW_RAW(args, kind->input_count + 1, scratch, err);
     tarn_update u = {
-        args,       ids->rows,         tarn_row_numbers,     ids->groups,     true, ids->few_groups,
-        ids->sizes, states->data.data, kind->how.state_size, states->env->isa};
+        args,       ids->rows,         tarn_row_numbers,     ids->groups,           true, ids->few_groups,
+        ids->sizes, states->data.data, kind->how.state_size, states->query->env.isa};
     if (kind->input_count == 1 && inputs->shape == TARN_DICTIONARY) {
         args[0] = tarn_vector_entries(inputs);
         u.rows = inputs->codes;
@@ -257,6 +264,7 @@ tarn_status tarn_states_seal(tarn_states *states, size_t group_count, tarn_error
     const tarn_aggregation *how = &kind->how;
     TRY(tarn_states_extend(states, group_count, err));
     if (how->update) return TARN_OK;
+    if (states->overflow) TRY(tarn_overflow_thin(states, err));
 
     tarn_sort_column *keys;
     size_t key_count = 1;
@@ -268,8 +276,9 @@ tarn_status tarn_states_seal(tarn_states *states, size_t group_count, tarn_error
 
     SCOPED(tarn_buffer_done) tarn_buffer order = {0};
     tarn_batch rows = tarn_rows_batch(&states->collected);
-    TRY(tarn_buffer_alloc(states->env->budget, rows.rows * sizeof(uint32_t), &order, err));
-    TRY(tarn_order_rows(states->env, &rows, (tarn_ordering){keys, key_count}, (uint32_t *)order.data, err));
+    TRY(tarn_buffer_alloc(states->query->env.budget, rows.rows * sizeof(uint32_t), &order, err));
+    TRY(tarn_order_rows(&states->query->env, &rows, (tarn_ordering){keys, key_count}, (uint32_t *)order.data,
+                        err));
     const uint32_t *groups = rows.columns[--rows.column_count].data;
     TRY(tarn_batch_select(&states->held, &rows, (uint32_t *)order.data, rows.rows, &states->sealed, err));
 

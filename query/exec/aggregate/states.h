@@ -27,18 +27,21 @@ void tarn_group_ids_init(tarn_group_ids *ids, const uint32_t *groups, size_t row
 /* 0, 1, 2, ... */
 extern const uint32_t tarn_row_numbers[TARN_BATCH_ROWS];
 
+typedef struct tarn_overflow tarn_overflow;
+
 /* Zeroed is safe to pass to `done`. */
 typedef struct {
     const tarn_state_kind *kind;
-    const tarn_env *env;
+    const tarn_query *query;
     tarn_buffer data; /* the states; or, once collected rows are sealed, each group's tarn_range */
     tarn_arena held;
     size_t held_bytes;
     tarn_rows collected;
+    tarn_overflow *overflow;
     tarn_batch sealed;
 } tarn_states;
 
-void tarn_states_init(tarn_states *states, const tarn_state_kind *kind, const tarn_env *env);
+void tarn_states_init(tarn_states *states, const tarn_state_kind *kind, const tarn_query *q);
 void tarn_states_clear(tarn_states *states); /* keeps the memory */
 void tarn_states_done(tarn_states *states);  /* leaves it empty and usable */
 

@@ -4,7 +4,8 @@
  * the bits that tell its values apart, and later keys are read only for ties. */
 #include "exec/sort/order.h"
 
-#define WORD_KEY_BITS 32
+#define ROW_BITS 32
+#define PLACE_BITS 6
 #define TEXT_DIGIT_BYTES 7
 #define INSERTION_SORT_ROWS 40
 #define WIDE_RADIX_BITS 11
@@ -77,6 +78,10 @@ static bool load_value_digits(const tarn_vector *v, size_t digit, const uint32_t
     default: break;
     }
     uint64_t lengths = 0;
+    /* The text of many rows is seldom in the cache, and the branches below would wait for each in turn. */
+    for (size_t i = 0; count <= TARN_BATCH_ROWS && i < count; i++)
+        __builtin_prefetch((const void *)(uintptr_t)(((const tarn_string *)v->data)[rows[i]].words[1] +
+                                                     digit * TEXT_DIGIT_BYTES));
     LOAD_DIGITS(tarn_string, text_digit(value, digit * TEXT_DIGIT_BYTES))
     for (size_t i = 0; i < count; i++) lengths |= digits[i];
     return lengths & (TEXT_DIGIT_BYTES + 1);
@@ -108,14 +113,20 @@ static const tarn_vector *key_at(const sorting *s, key_place place) {
     return place.key < s->ordering.count ? &s->columns[s->ordering.items[place.key].column] : NULL;
 }
 
+/* The low bits of a word are the row's number; or, in a short span, its place there, which leaves room for a
+ * whole digit of text. */
+static unsigned low_bits_for(size_t count) {
+    return count <= INSERTION_SORT_ROWS ? PLACE_BITS : ROW_BITS;
+}
+
 /* Packs digits from `*place` on into `s->words`, and leaves `*place` at the first that did not fit whole.
  * Returns the number of bits. */
 static unsigned pack_words(const sorting *s, key_place *place, const uint32_t *rows, size_t count) {
     uint64_t *words = s->words;
     const uint64_t *digits = s->digits;
-    unsigned packed = 0;
+    unsigned packed = 0, low_bits = low_bits_for(count), room = 64 - low_bits;
     /* Once there are more values than rows, most ties are settled: leave the rest to the next round. */
-    unsigned enough = MIN(WORD_KEY_BITS, 64 - __builtin_clzll(count) + 4);
+    unsigned enough = MIN(room, 64u - __builtin_clzll(count) + 4);
     for (const tarn_vector *v; packed < enough && (v = key_at(s, *place)) && !tarn_type_is_nested(v->type);) {
         if (!place->digit && !v->nulls) place->digit = 1;
         key_place next = load_digits(s, *place, rows, count);
@@ -127,7 +138,7 @@ static unsigned pack_words(const sorting *s, key_place *place, const uint32_t *r
         }
         if (varying) {
             unsigned top = 64 - __builtin_clzll(high - low), bottom = __builtin_ctzll(varying);
-            unsigned bits = MIN(top - bottom, WORD_KEY_BITS - packed), shift = top - bits;
+            unsigned bits = MIN(top - bottom, room - packed), shift = top - bits;
             if (packed)
                 for (size_t i = 0; i < count; i++) words[i] = words[i] << bits | (digits[i] - low) >> shift;
             else
@@ -138,7 +149,8 @@ static unsigned pack_words(const sorting *s, key_place *place, const uint32_t *r
         *place = next;
     }
     if (packed)
-        for (size_t i = 0; i < count; i++) words[i] = words[i] << 32 | rows[i];
+        for (size_t i = 0; i < count; i++)
+            words[i] = words[i] << low_bits | (low_bits == ROW_BITS ? rows[i] : i);
     return packed;
 }
 
@@ -179,7 +191,7 @@ static const uint64_t *sort_words(uint64_t *words, uint64_t *spare, size_t count
         unsigned widest = MIN(WIDE_RADIX_BITS, 64 - __builtin_clzll(count));
         unsigned passes = (bits + widest - 1) / widest, width = (bits + passes - 1) / passes;
         for (unsigned done = 0; done < bits; done += width) {
-            radix_pass(words, spare, count, 32 + done, width);
+            radix_pass(words, spare, count, ROW_BITS + done, width);
             uint64_t *sorted = spare;
             spare = words;
             words = sorted;
@@ -218,9 +230,16 @@ static tarn_status sort_span(const sorting *s, span whole, uint32_t *order, tarn
         return TARN_OK;
     }
     const uint64_t *words = sort_words(s->words, s->digits, whole.count, bits);
-    for (size_t i = 0; i < whole.count; i++) rows[i] = (uint32_t)words[i];
+    unsigned low_bits = low_bits_for(whole.count);
+    if (low_bits == ROW_BITS) {
+        for (size_t i = 0; i < whole.count; i++) rows[i] = (uint32_t)words[i];
+    } else {
+        uint64_t *before = s->digits;
+        for (size_t i = 0; i < whole.count; i++) before[i] = rows[i];
+        for (size_t i = 0; i < whole.count; i++) rows[i] = (uint32_t)before[words[i] % (1 << PLACE_BITS)];
+    }
     for (uint32_t first = 0, end; !is_last && first < whole.count; first = end) {
-        for (end = first + 1; end < whole.count && (words[end] ^ words[first]) >> 32 == 0;) end++;
+        for (end = first + 1; end < whole.count && (words[end] ^ words[first]) >> low_bits == 0;) end++;
         span tied = {whole.first + first, end - first, place};
         if (tied.count > 1) TRY(tarn_buffer_append(pending, &tied, sizeof tied, err));
     }

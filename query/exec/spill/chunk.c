@@ -34,7 +34,7 @@ static size_t entry_at(const part *p, size_t i) {
 }
 
 static size_t long_bytes(const tarn_string *s) {
-    return s->length > TARN_INLINE_BYTES ? s->length : 0;
+    return s->length & -(uint32_t)(s->length > TARN_INLINE_BYTES);
 }
 
 static tarn_status list_elements(layout *l, part *p, const uint32_t **out) {
@@ -117,12 +117,12 @@ static uint8_t *write_part(const part *p, uint8_t *at) {
 }
 
 tarn_status tarn_chunk_pack(const tarn_batch *batch, const uint32_t *picks, size_t count, tarn_arena *scratch,
-                            tarn_buffer *out, tarn_error *err) {
+                            tarn_slab **slab, tarn_chunk_memory *out, size_t *size, tarn_error *err) {
     layout l = {.scratch = scratch, .err = err};
     for (size_t c = 0; c < batch->column_count; c++) TRY(lay_out(&l, &batch->columns[c], picks, count));
-    *out = (tarn_buffer){.budget = scratch->budget};
+    *size = l.size;
     if (!l.size) return TARN_OK;
-    TRY(tarn_buffer_alloc(scratch->budget, l.size, out, err));
+    TRY(tarn_chunk_memory_alloc(scratch->budget, slab, l.size, out, err));
     uint8_t *at = out->data;
     for (size_t i = 0; i < l.parts.count; i++) at = write_part(&l.parts.items[i], at);
     return TARN_OK;
@@ -161,20 +161,32 @@ tarn_status tarn_chunk_view(uint8_t *block, const tarn_type *const *types, tarn_
     return TARN_OK;
 }
 
+static size_t text_bytes(const tarn_vector *v, const uint32_t *picks, size_t first, size_t count) {
+    const tarn_string *strings = v->data;
+    size_t bytes = 0;
+    if (v->shape == TARN_FLAT && !picks)
+        for (size_t i = first; i < first + count; i++) bytes += long_bytes(&strings[i]);
+    else
+        for (size_t i = first; i < first + count; i++)
+            bytes += long_bytes(&strings[tarn_vector_entry(v, picks ? picks[i] : i)]);
+    return bytes;
+}
+
 static size_t vector_bytes(const tarn_vector *v, const uint32_t *picks, size_t first, size_t count) {
     size_t bytes = count * (tarn_type_width(v->type) + (v->nulls != NULL));
     tarn_storage storage = tarn_type_storage(v->type);
-    if (storage < TARN_VIEWS) return bytes;
-    for (size_t i = first; i < first + count; i++) {
-        size_t entry = tarn_vector_entry(v, picks ? picks[i] : i);
-        if (storage == TARN_VIEWS) {
-            bytes += long_bytes((const tarn_string *)v->data + entry);
+    if (storage == TARN_VIEWS) return bytes + text_bytes(v, picks, first, count);
+    for (size_t f = 0; f < v->type->field_count; f++) {
+        if (storage == TARN_FIELDS && v->shape == TARN_FLAT) {
+            bytes += vector_bytes(&v->children[f], picks, first, count);
             continue;
         }
-        tarn_range range =
-            storage == TARN_RANGES ? ((const tarn_range *)v->data)[entry] : (tarn_range){entry, 1};
-        for (size_t f = 0; f < v->type->field_count; f++)
+        for (size_t i = first; i < first + count; i++) {
+            size_t entry = tarn_vector_entry(v, picks ? picks[i] : i);
+            tarn_range range =
+                storage == TARN_RANGES ? ((const tarn_range *)v->data)[entry] : (tarn_range){entry, 1};
             bytes += vector_bytes(&v->children[f], NULL, range.offset, range.length);
+        }
     }
     return bytes;
 }

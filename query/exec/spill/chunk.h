@@ -2,10 +2,12 @@
 #pragma once
 
 #include "core/vector.h"
+#include "exec/spill/slab.h"
 
-/* Packs rows `picks[0..count)`, or the first `count`, into a new buffer. */
+/* Packs rows `picks[0..count)`, or the first `count`, into `*size` new bytes; for `slab` see slab.h. */
 MUST_USE tarn_status tarn_chunk_pack(const tarn_batch *batch, const uint32_t *picks, size_t count,
-                                     tarn_arena *scratch, tarn_buffer *out, tarn_error *err);
+                                     tarn_arena *scratch, tarn_slab **slab, tarn_chunk_memory *out,
+                                     size_t *size, tarn_error *err);
 
 /* Long strings point into their own block. Addresses are cleared before a block is compressed, and restored
  * wherever it is read. */

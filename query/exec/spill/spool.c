@@ -1,20 +1,25 @@
 #include "exec/spill/spool.h"
 
-#include "core/column.h"
 #include "core/pool.h"
 #include "exec/operator.h"
 #include "exec/spill/chunk.h"
 #include "exec/spill/spill_file.h"
+#include "exec/spill/staging.h"
 
 /* A writer stages rows until it can give each partition a chunk of a useful size. */
-#define STAGED_ROWS_PER_PARTITION 256
+#define STAGED_ROWS_PER_PARTITION 512
 #define MIN_STAGED_BYTES ((size_t)128 << 10)
 #define MAX_STAGED_BYTES ((size_t)4 << 20)
+#define MIN_PARTITION_BITS 6
+#define MAX_PARTITION_BITS 8
+#define CACHED_PARTITION_ROWS 100000
 #define WRITE_BYTES ((size_t)128 << 10)
+/* Neighbouring partitions share slabs, so that releasing them in order frees memory along the way. */
+#define SLAB_BANDS 4
 
 typedef struct {
     uint32_t partition, rows;
-    tarn_buffer memory; /* empty once it is on disk */
+    tarn_chunk_memory memory; /* empty once it is on disk */
     tarn_spill_block block;
 } chunk;
 
@@ -39,9 +44,10 @@ struct tarn_spool_writer {
     tarn_spool *spool;
     tarn_spool_writer *next;
     tarn_arena scratch;
-    tarn_rows staged;
-    tarn_buffer staged_partitions, staged_order;
-    size_t staged_bytes, staged_byte_limit;
+    tarn_staging staged;
+    size_t staged_byte_limit;
+    tarn_slab *slabs[SLAB_BANDS];
+    size_t held_bytes;
     tarn_buffer chunks;
     size_t spilled_chunks; /* the first so many are on disk */
 };
@@ -52,12 +58,21 @@ size_t tarn_thread_share(const tarn_query *q) {
     return q->env.budget->limit / tarn_pool_threads(q->env.pool) / 6;
 }
 
+unsigned tarn_partition_bits(const tarn_query *q, double estimated_rows) {
+    double for_cache = estimated_rows / CACHED_PARTITION_ROWS,
+           for_threads = 16.0 * (double)tarn_pool_threads(q->env.pool);
+    unsigned bits = MIN_PARTITION_BITS;
+    while (bits < MAX_PARTITION_BITS && (double)(1u << bits) < MAX(for_cache, for_threads)) bits++;
+    return bits;
+}
+
 static size_t count_chunks(const tarn_buffer *chunks) {
     return chunks->size / sizeof(chunk);
 }
 
 static void free_chunks(tarn_buffer *chunks) {
-    for (size_t i = 0; i < count_chunks(chunks); i++) tarn_buffer_done(&((chunk *)chunks->data)[i].memory);
+    for (size_t i = 0; i < count_chunks(chunks); i++)
+        tarn_chunk_memory_done(&((chunk *)chunks->data)[i].memory);
     tarn_buffer_done(chunks);
 }
 
@@ -96,12 +111,14 @@ tarn_status tarn_spool_for_columns(const tarn_query *q, const tarn_plan *plan,
     return TARN_OK;
 }
 
+static void close_slabs(tarn_spool_writer *writer) {
+    for (size_t band = 0; band < SLAB_BANDS; band++) tarn_slab_close(&writer->slabs[band]);
+}
+
 static void release_staging(tarn_spool_writer *writer) {
-    tarn_rows_done(&writer->staged);
-    writer->staged = (tarn_rows){0};
-    tarn_buffer_done(&writer->staged_partitions);
-    tarn_buffer_done(&writer->staged_order);
+    tarn_staging_done(&writer->staged);
     tarn_arena_done(&writer->scratch);
+    close_slabs(writer);
 }
 
 static void free_writer(tarn_spool_writer *writer) {
@@ -141,7 +158,8 @@ static tarn_status encode_chunk(const tarn_spool *spool, chunk *c, tarn_arena *s
                                 tarn_error *err) {
     TRY(fix_chunk(spool, c, TARN_CHUNK_KEEP_ADDRESSES, scratch, err)); /* so the next two allocate nothing */
     TRY(fix_chunk(spool, c, TARN_CHUNK_CLEAR_ADDRESSES, scratch, err));
-    tarn_status status = tarn_spill_file_encode(&spool->file, &c->memory, pending, &c->block, err);
+    tarn_status status = tarn_spill_file_encode(&spool->file, &(tarn_buffer){c->memory.data, c->block.size},
+                                                pending, &c->block, err);
     TRY(fix_chunk(spool, c, TARN_CHUNK_SET_ADDRESSES, scratch, err));
     return status;
 }
@@ -160,7 +178,7 @@ static tarn_status spill_chunks(tarn_spool *spool, chunk *chunks, size_t count, 
         written += pending.size;
         for (; first < end; first++) {
             if (chunks[first].memory.data) chunks[first].block.offset += offset;
-            tarn_buffer_done(&chunks[first].memory);
+            tarn_chunk_memory_done(&chunks[first].memory);
         }
     }
     if (written && spool->plan) tarn_profile_count(spool->plan, "bytes spilled", written);
@@ -189,6 +207,8 @@ static tarn_status spill_written(tarn_spool_writer *writer, tarn_error *err) {
     if (first < count)
         TRY(spill_chunks(writer->spool, (chunk *)writer->chunks.data + first, count - first, err));
     writer->spilled_chunks = count;
+    writer->held_bytes = 0;
+    close_slabs(writer);
     return TARN_OK;
 }
 
@@ -205,7 +225,7 @@ tarn_status tarn_spool_open(tarn_spool *spool, tarn_spool_writer **out, tarn_err
     TRY_ALLOC(writer = tarn_object_alloc(budget, sizeof *writer), err);
     writer->spool = spool;
     writer->scratch.budget = writer->chunks.budget = budget;
-    writer->staged_partitions.budget = writer->staged_order.budget = budget;
+
     size_t share = tarn_thread_share(spool->query) / 8;
     writer->staged_byte_limit = MAX(MIN_STAGED_BYTES, MIN(share, MAX_STAGED_BYTES));
     pthread_mutex_lock(&spool->lock);
@@ -215,63 +235,56 @@ tarn_status tarn_spool_open(tarn_spool *spool, tarn_spool_writer **out, tarn_err
     return TARN_OK;
 }
 
+/* NULL while open slabs would waste a large part of what the writer holds, or of what it may. */
+static tarn_slab **slab_for(tarn_spool_writer *writer, size_t partition) {
+    const tarn_spool *spool = writer->spool;
+    size_t waste = MIN(spool->partition_count, SLAB_BANDS) * TARN_SLAB_BYTES;
+    if (writer->held_bytes < waste / 2 || tarn_thread_share(spool->query) < 16 * waste) return NULL;
+    return &writer->slabs[partition * SLAB_BANDS / spool->partition_count];
+}
+
 static tarn_status add_chunk(tarn_spool_writer *writer, size_t partition, const tarn_batch *batch,
                              const uint32_t *picks, size_t count, tarn_error *err) {
     chunk c = {.partition = (uint32_t)partition, .rows = (uint32_t)count};
     TRY(tarn_buffer_reserve(&writer->chunks, writer->chunks.size + sizeof c, err));
     tarn_arena_reset(&writer->scratch);
-    TRY(tarn_chunk_pack(batch, picks, count, &writer->scratch, &c.memory, err));
-    c.block.size = c.memory.size;
+    TRY(tarn_chunk_pack(batch, picks, count, &writer->scratch, slab_for(writer, partition), &c.memory,
+                        &c.block.size, err));
+    writer->held_bytes += c.block.size;
     return tarn_buffer_append(&writer->chunks, &c, sizeof c, err);
 }
 
-/* A counting sort of the staged rows by partition, and a chunk or more for each. */
 static tarn_status flush_staged(tarn_spool_writer *writer, tarn_error *err) {
-    size_t rows = writer->staged.rows, partition_count = writer->spool->partition_count;
-    if (!rows) return TARN_OK;
-    TRY(tarn_buffer_reserve(&writer->staged_order, (rows + partition_count + 1) * sizeof(uint32_t), err));
-    const uint32_t *partitions = (const uint32_t *)writer->staged_partitions.data;
-    uint32_t *order = (uint32_t *)writer->staged_order.data, *ends = order + rows;
-    memset(ends, 0, (partition_count + 1) * sizeof *ends);
-    for (size_t row = 0; row < rows; row++) ends[partitions[row] + 1]++;
-    for (size_t p = 1; p < partition_count; p++) ends[p] += ends[p - 1];
-    for (uint32_t row = 0; row < rows; row++) order[ends[partitions[row]]++] = row;
-
-    tarn_batch staged = tarn_rows_batch(&writer->staged);
-    for (size_t p = 0, first = 0; p < partition_count; p++) {
+    if (!writer->staged.rows.rows) return TARN_OK;
+    const uint32_t *order, *ends;
+    TRY(tarn_staging_order(&writer->staged, &order, &ends, err));
+    tarn_batch staged = tarn_rows_batch(&writer->staged.rows);
+    for (size_t p = 0, first = 0; p < writer->spool->partition_count; p++) {
         for (size_t count; first < ends[p]; first += count) {
             count = MIN(ends[p] - first, TARN_BATCH_ROWS);
             TRY(add_chunk(writer, p, &staged, order + first, count, err));
         }
     }
-    tarn_rows_clear(&writer->staged);
-    writer->staged_bytes = 0;
+    tarn_staging_clear(&writer->staged);
     return spill_if_needed(writer, err);
 }
 
-/* `*partitions` gets room for the new rows' partition numbers. */
-static tarn_status stage(tarn_spool_writer *writer, const tarn_batch *batch, const uint32_t *picks,
-                         size_t count, uint32_t **partitions, tarn_error *err) {
+static tarn_status make_staging_room(tarn_spool_writer *writer, size_t rows, tarn_error *err) {
     const tarn_spool *spool = writer->spool;
+    tarn_staging *staged = &writer->staged;
+    if (!staged->partition_count)
+        return tarn_staging_init(staged, spool->types, spool->column_count, spool->partition_count,
+                                 spool->arena.budget, err);
     size_t row_limit = MAX(TARN_BATCH_ROWS, spool->partition_count * STAGED_ROWS_PER_PARTITION);
-    if (writer->staged.rows + count > row_limit || writer->staged_bytes >= writer->staged_byte_limit)
-        TRY(flush_staged(writer, err));
-    if (!writer->staged.columns && spool->column_count)
-        TRY(tarn_rows_init(&writer->staged, spool->types, spool->column_count, spool->arena.budget, err));
-    size_t first = writer->staged.rows;
-    TRY(tarn_buffer_reserve(&writer->staged_partitions, (first + count) * sizeof **partitions, err));
-    *partitions = (uint32_t *)writer->staged_partitions.data + first;
-    writer->staged_bytes += tarn_batch_bytes(batch, picks, count);
-    return tarn_rows_append(&writer->staged, batch, picks, count, err);
+    bool is_full = staged->rows.rows + rows > row_limit || staged->bytes >= writer->staged_byte_limit;
+    return is_full ? flush_staged(writer, err) : TARN_OK;
 }
 
 tarn_status tarn_spool_scatter(tarn_spool_writer *writer, const tarn_batch *batch, const uint32_t *partitions,
                                tarn_error *err) {
     if (!batch->rows) return TARN_OK;
-    uint32_t *staged;
-    TRY(stage(writer, batch, NULL, batch->rows, &staged, err));
-    memcpy(staged, partitions, batch->rows * sizeof *staged);
-    return TARN_OK;
+    TRY(make_staging_room(writer, batch->rows, err));
+    return tarn_staging_scatter(&writer->staged, batch, partitions, err);
 }
 
 tarn_status tarn_spool_append_chunk(tarn_spool_writer *writer, size_t partition, const tarn_batch *batch,
@@ -286,12 +299,10 @@ tarn_status tarn_spool_append(tarn_spool_writer *writer, size_t partition, const
                               const uint32_t *picks, size_t count, tarn_error *err) {
     if (!count) return TARN_OK;
     bool fills_chunk = count >= TARN_BATCH_ROWS / 2 && count <= TARN_BATCH_ROWS;
-    if (fills_chunk && (!writer->staged.rows || writer->spool->partition_count == 1))
+    if (fills_chunk && (!writer->staged.rows.rows || writer->spool->partition_count == 1))
         return tarn_spool_append_chunk(writer, partition, batch, picks, count, err);
-    uint32_t *staged;
-    TRY(stage(writer, batch, picks, count, &staged, err));
-    for (size_t i = 0; i < count; i++) staged[i] = (uint32_t)partition;
-    return TARN_OK;
+    TRY(make_staging_room(writer, count, err));
+    return tarn_staging_append(&writer->staged, partition, batch, picks, count, err);
 }
 
 tarn_status tarn_spool_writer_spill(tarn_spool_writer *writer, tarn_error *err) {
@@ -309,8 +320,8 @@ static tarn_status hand_over(tarn_spool_writer *writer, tarn_error *err) {
         p->size.chunks++;
         p->size.rows += c->rows;
         p->size.bytes += c->block.size;
-        p->size.held_bytes += c->memory.size;
-        c->memory = (tarn_buffer){0};
+        p->size.held_bytes += c->memory.data ? c->block.size : 0;
+        c->memory = (tarn_chunk_memory){0};
     }
     tarn_spool_writer **link = &writer->spool->writers;
     while (*link != writer) link = &(*link)->next;

@@ -31,6 +31,10 @@ void tarn_spool_detach(tarn_spool *spool);
 /* The memory that one thread of one operator may plan on using for work that cannot spill. */
 size_t tarn_thread_share(const tarn_query *q);
 
+/* How many bits of a hash to partition by. Fewer partitions are quicker to fill, and smaller ones to work on.
+ */
+unsigned tarn_partition_bits(const tarn_query *q, double estimated_rows);
+
 /* Writing. A writer belongs to the spool, and to one thread at a time. */
 
 MUST_USE tarn_status tarn_spool_open(tarn_spool *spool, tarn_spool_writer **out, tarn_error *err);

@@ -24,7 +24,7 @@ tarn_status tarn_window_runner_reset(tarn_task *t, tarn_window_runner *runner,
     tarn_window_runner_done(runner);
     tarn_page_cursor cursor = {pages, .arena.budget = t->budget};
     tarn_states empty;
-    tarn_states_init(&empty, &design->kind, env);
+    tarn_states_init(&empty, &design->kind, t->query);
     *runner = (tarn_window_runner){
         .design = design,
         .edge_cursors = {cursor, cursor},

@@ -8,8 +8,6 @@
 #include "functions/aggregate/window.h"
 #include "functions/function.h"
 
-#define PART_BITS 8
-
 typedef struct {
     tarn_operands operands;
     uint32_t *keys; /* the partition's, then the order's */
@@ -18,6 +16,7 @@ typedef struct {
     int32_t *call_of_column; /* for each output column; -1 if it is the next operand */
     tarn_spool *parts;       /* with PARTITION BY */
     tarn_sorter *sorter;     /* without */
+    unsigned part_bits;
     atomic_size_t next_part;
 } window_shared;
 
@@ -114,7 +113,9 @@ static tarn_status window_start(tarn_task *t) {
     NEW(s->designs, plan->windows.count + 1, t->arena, t->err);
     for (size_t w = 0; w < plan->windows.count; w++)
         TRY(design_call(t, &plan->windows.items[w], &s->designs[w]));
-    return plan->exprs.count ? new_spool(t, (size_t)1 << PART_BITS, &s->parts) : new_sorter(t, &s->sorter);
+    if (plan->exprs.count)
+        s->part_bits = tarn_partition_bits(t->query, 2 * plan->children[0]->estimated_rows);
+    return plan->exprs.count ? new_spool(t, (size_t)1 << s->part_bits, &s->parts) : new_sorter(t, &s->sorter);
 }
 
 /* ---- The sink ---- */
@@ -140,7 +141,7 @@ static tarn_status window_sink(tarn_task *t, const tarn_batch *in, UNUSED tarn_f
     NEW_RAW(parts, in->rows, t->scratch, t->err);
     for (size_t k = 0; k < keys.column_count; k++) keys.columns[k] = l->values.batch.columns[s->keys[k]];
     tarn_hash_keys(&keys, hashes);
-    for (size_t i = 0; i < in->rows; i++) parts[i] = (uint32_t)(hashes[i] >> (64 - PART_BITS));
+    for (size_t i = 0; i < in->rows; i++) parts[i] = (uint32_t)(hashes[i] >> (64 - s->part_bits));
     return tarn_spool_scatter(l->writer, &l->values.batch, parts, t->err);
 }
 
@@ -231,7 +232,7 @@ static tarn_status sort_part(tarn_task *t, size_t part, tarn_spool_writer *pages
 static tarn_status take_part(tarn_task *t) {
     window_shared *s = t->shared;
     window_local *l = t->local;
-    size_t part, part_count = s->parts ? (size_t)1 << PART_BITS : 1;
+    size_t part, part_count = (size_t)1 << s->part_bits;
     do part = atomic_fetch_add(&s->next_part, 1);
     while (s->parts && part < part_count && !tarn_spool_partition_size(s->parts, part).rows);
     l->pages.rows = 0;

@@ -99,6 +99,11 @@ struct tarn_aggregation {
     size_t sorted_count;
     uint64_t descending, nulls_last; /* a bit for each of them */
 
+    /* If there are any, `finish` reads one argument, with repeats, and only near these fractions of the way
+     * through. */
+    const double *fractions;
+    size_t fraction_count;
+
     tarn_status (*finish)(const tarn_finish *finish);
 };
 

@@ -174,6 +174,10 @@ static void describe_percentile(const tarn_expr *call, tarn_aggregation *how) {
     describe_ordered(call, how);
     how->arg_count = how->required_end = 1 + has_frequency(call);
     how->finish = finish_percentiles;
+    percentiles p;
+    read_fractions(call, &p);
+    how->fractions = p.fractions;
+    how->fraction_count = has_frequency(call) ? 0 : p.fraction_count;
 }
 
 const tarn_aggregate_family tarn_percentile_family = {resolve_percentile, describe_percentile};

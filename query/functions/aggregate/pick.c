@@ -14,6 +14,10 @@ static inline int compare_with_held(const tarn_vector *v, tarn_storage storage, 
         int64_t value = ((const int64_t *)v->data)[row], held = (int64_t)key->text.words[0];
         return (value > held) - (value < held);
     }
+    if (storage == TARN_I128) {
+        tarn_i128 value = ((const tarn_i128 *)v->data)[row], held = *(const tarn_i128 *)&key->text;
+        return (value > held) - (value < held);
+    }
     if (storage > TARN_VIEWS) return tarn_vector_compare(v, row, key->vector, key->row);
     tarn_vector view = flat_view(key, v->type);
     return tarn_vector_compare(v, row, &view, 0);

@@ -198,10 +198,16 @@ static tarn_status finish_exact_sum(const tarn_finish *f) {
     /* Without ANSI mode, a sum of integers wraps around. */
     bool wraps = type->id == TARN_BIGINT && option == TARN_SUM && tarn_aggregate_detail(f->call) == LENIENT;
     tarn_i128 greatest = greatest_of(type);
-    for (size_t g = 0; g < f->count; g++) {
-        const exact_sum *sum = tarn_finish_state(f, g);
-        f->result->nulls[g] = !sum->count && option != TARN_COUNT_IF;
-        tarn_finish_integer(f, g, sum->total);
+    uint8_t *nulls = f->result->nulls;
+    const uint8_t *states = f->states;
+    void *results = f->result->data;
+    size_t width = tarn_type_width(type), stride = f->state_size;
+    for (size_t g = 0, count = f->count; g < count; g++) {
+        const exact_sum *sum = (const exact_sum *)(states + g * stride);
+        nulls[g] = !sum->count && option != TARN_COUNT_IF;
+        if (width == 16) ((tarn_i128 *)results)[g] = sum->total;
+        if (width == 8) ((int64_t *)results)[g] = (int64_t)sum->total;
+        if (width == 4) ((int32_t *)results)[g] = (int32_t)sum->total;
         if (UNLIKELY(!fits(type, greatest, sum->total) || has_wrapped(f, sum)) && !wraps)
             TRY(overflow(f, g,
                          tarn_type_is_numeric(type) ? "ARITHMETIC_OVERFLOW"
@@ -302,6 +308,8 @@ static tarn_status finish_real(const tarn_finish *f) {
 
 tarn_status tarn_arg_expect_summable(tarn_query *q, tarn_expr *call, size_t index) {
     tarn_type_id id = call->args[index]->type->id;
+    if (id == TARN_TIMESTAMP)
+        return tarn_cast(q, &call->args[index], tarn_type_of(TARN_DOUBLE), TARN_CAST_ANSI);
     return id == TARN_YEAR_MONTH || id == TARN_DAY_TIME ? TARN_OK
                                                         : tarn_arg_expect(q, call, index, "numeric");
 }
