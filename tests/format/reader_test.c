@@ -155,7 +155,7 @@ Test(reader, any_selection_of_rows_and_columns_reads_as_written) {
     static const size_t densities[] = {1, 2, 30, 1500};
     for (size_t round = 0; round < 6; round++) {
         write_sample(9000, (tarn_parquet_write_options){.codec = round % 3 ? "snappy" : "none",
-                                                        .group_rows = 7000,
+                                                        .group_rows = round == 5 ? 400 : 7000,
                                                         .page_rows = 50 + below(1200),
                                                         .plain_encodings = round % 2});
         for (size_t pass = 0; pass < 4; pass++) {

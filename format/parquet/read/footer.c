@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "parquet/read/shapes.h"
 #include "parquet/seal.h"
 
+#define GROUPS_FOR_SHAPES 8
 #define MAGIC_BYTES 4
 #define TRAILER_BYTES 8        /* the footer's size, then the magic */
 #define FIRST_READ_BYTES 16384 /* most footers come with the trailer */
@@ -53,16 +55,20 @@ static size_t enter_struct_list(tarn_thrift_reader *r, tarn_thrift_type type) {
     return r->failed ? 0 : count;
 }
 
-/* Notes only where each chunk's metadata starts. `starts` gets one more entry first: their number. */
+/* Notes only where each chunk's metadata starts, and before those places their number. `shapes` may be NULL.
+ */
 static tarn_status locate_chunks(tarn_thrift_reader *r, tarn_thrift_type type, tarn_parquet_reader *reader,
-                                 uint32_t **out, tarn_error *err) {
+                                 tarn_chunk_shapes *shapes, uint32_t **out, tarn_error *err) {
     size_t count = enter_struct_list(r, type);
     uint32_t *starts;
     NEW_RAW(starts, count + 1, &reader->arena, err);
     *starts++ = (uint32_t)count;
     for (size_t i = 0; i < count; i++) {
         starts[i] = (uint32_t)(r->at - reader->footer.data);
-        tarn_thrift_skip(r, TARN_THRIFT_STRUCT);
+        if (shapes)
+            TRY(tarn_skip_chunk(shapes, i, r, err));
+        else
+            tarn_thrift_skip(r, TARN_THRIFT_STRUCT);
     }
     *out = starts;
     return TARN_OK;
@@ -74,13 +80,15 @@ static tarn_status parse_row_groups(tarn_thrift_reader *r, tarn_thrift_type type
     tarn_parquet_row_group *groups;
     NEW(groups, count, &reader->arena, err);
     NEW(reader->chunk_starts, count, &reader->arena, err);
+    SCOPED(tarn_chunk_shapes_done) tarn_chunk_shapes shapes = {.arena.budget = reader->arena.budget};
     int64_t total = 0; /* the footer's own total is wrong in some files */
     for (size_t i = 0; i < count; i++) {
         int64_t rows = -1;
         for (tarn_thrift_field f = {0}; tarn_thrift_next(r, &f);) {
             const uint8_t *start = r->at;
             if (f.id == 1)
-                TRY(locate_chunks(r, f.type, reader, &reader->chunk_starts[i], err));
+                TRY(locate_chunks(r, f.type, reader, count >= GROUPS_FOR_SHAPES ? &shapes : NULL,
+                                  &reader->chunk_starts[i], err));
             else if (f.id == 2)
                 groups[i].uncompressed_bytes = (uint64_t)tarn_thrift_i64(r, f.type);
             else if (f.id == 3)

@@ -15,5 +15,6 @@ format_sources += files(
   'prune.c',
   'rle.c',
   'schema.c',
+  'shapes.c',
   'values.c',
 )
