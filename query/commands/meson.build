@@ -1,4 +1,5 @@
 query_sources += files(
+  'sink/parts.c',
   'sink/copy.c',
   'change/assign.c',
   'change/change.c',

@@ -2,9 +2,11 @@
 #include "commands/table_sink.h"
 
 #include "commands/sink/operator.h"
+#include "commands/sink/parts.h"
 
 #define BLOOM_COLUMNS_PROPERTY "tarn.bloomFilterColumns"
 #define CODEC_PROPERTY "delta.parquet.compression.codec"
+#define UNCUT_FILE_BYTES ((uint64_t)1 << 40)
 #define SMALLEST_GROUP_BYTES ((uint64_t)64 << 10)
 
 typedef struct {
@@ -135,6 +137,8 @@ tarn_status tarn_table_sink_plan(tarn_query *q, tarn_plan *input, tarn_transacti
                                  const tarn_table_sink_options *options, tarn_plan **out) {
     static const tarn_table_sink_options defaults;
     if (!options) options = &defaults;
+    bool has_parts;
+    TRY(tarn_add_part_column(q, &input, &has_parts));
     sink_builder b = {q, input, tarn_transaction_metadata(txn)};
     assert(input->columns.count >= b.metadata->schema->field_count + options->change_files);
     NEW(b.settings, 1, &q->arena, q->err);
@@ -142,6 +146,8 @@ tarn_status tarn_table_sink_plan(tarn_query *q, tarn_plan *input, tarn_transacti
     b.settings->request.is_change_file = options->change_files;
     b.settings->target_bytes =
         options->target_file_bytes ? options->target_file_bytes : b.metadata->target_file_bytes;
+    b.settings->has_parts = has_parts;
+    if (has_parts) b.settings->target_bytes = UNCUT_FILE_BYTES;
     TRY(place_file_columns(&b));
     TRY(choose_order(&b, options));
     TRY(make_layout(&b));

@@ -15,6 +15,7 @@ BENCHMARKS = {
     "tpcds": ("tpc", "tpcds", "TPC-DS likewise"),
     "load": ("load", "run", "CSV into a table, beside DuckDB and Polars writing Parquet"),
     "parquet": ("parquet", "run", "the C library reading and writing Parquet, beside Polars and DuckDB"),
+    "adaptive": ("adaptive", "run", "adapting against the static plan, skew, buckets, and a memory limit"),
     "table": ("table", "run", "OPTIMIZE, MERGE, opening and commits, beside deltalake"),
 }
 

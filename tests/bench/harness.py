@@ -117,8 +117,8 @@ class Bench:
     def tarn(self, *arguments: str | Path) -> Process:
         """Runs the command with the benchmark's threads and a warehouse in the scratch folder."""
         # A child of this process would report this process's peak as its own.
-        command = ["/usr/bin/time", "-f", "%M", self.build / "tarn", *arguments]
-        options = ["--threads", str(self.threads), "--warehouse", self.scratch / "warehouse"]
+        command = ["/usr/bin/time", "-f", "%M", self.build / "tarn", arguments[0]]
+        options = ["--threads", str(self.threads), "--warehouse", self.scratch / "warehouse", *arguments[1:]]
         done = subprocess.run([*map(str, command), *map(str, options)], capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(done.stderr.strip().splitlines()[0])

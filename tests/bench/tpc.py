@@ -23,15 +23,15 @@ def _import_tables(bench: Bench, suite: str, kind: str, files: dict[str, Path]) 
     return connection
 
 
-def _view_files(bench: Bench, files: dict[str, Path]) -> duckdb.DuckDBPyConnection:
+def view_files(bench: Bench, files: dict[str, Path]) -> duckdb.DuckDBPyConnection:
     connection = connect_duckdb(bench)
     for name, path in files.items():
         connection.execute(f"CREATE VIEW {name} AS FROM {quoted(path)}")
-        bench.tarn("sql", f"CREATE VIEW {name} AS SELECT * FROM parquet.`{path}`")
+        bench.tarn("sql", f"CREATE OR REPLACE VIEW {name} AS SELECT * FROM parquet.`{path}`")
     return connection
 
 
-def _run_duckdb(connection: duckdb.DuckDBPyConnection, text: str) -> Rows:
+def run_duckdb(connection: duckdb.DuckDBPyConnection, text: str) -> Rows:
     # DuckDB quotes names otherwise, and reserves these two words.
     return connection.execute(re.sub(r"\b(at|returns)\b", r"`\1`", text).replace("`", '"')).fetchall()
 
@@ -40,14 +40,14 @@ def _run(bench: Bench, suite: str) -> None:
     files = tpc_files(bench, suite, "parquet")
     files.pop("dbgen_version", None)
     connection = (
-        _import_tables(bench, suite, bench.tables, files) if bench.tables else _view_files(bench, files)
+        _import_tables(bench, suite, bench.tables, files) if bench.tables else view_files(bench, files)
     )
     for name, text in tpc_queries(bench, suite).items():
         if bench.wants(name):
             bench.compare(
                 f"{suite} Q{name}",
                 Contender("Tarn", partial(bench.tarn, "sql", "--format", "jsonl", "\n" + text), json_rows),
-                Contender("DuckDB", partial(_run_duckdb, connection, text), list),
+                Contender("DuckDB", partial(run_duckdb, connection, text), list),
             )
     bench.summarize()
 

@@ -113,3 +113,20 @@ Test(adaptive, bucketed_tables_join_and_aggregate_in_rounds) {
     cr_assert_str_eq(sql_rows(&f, "%s", queries[0]), "7000,17997000,12496500\n");
     cr_assert_str_eq(sql_rows(&f, "%s", queries[1]), "3000,12000\n");
 }
+
+Test(adaptive, layout_hints_set_the_files_written) {
+    static const char per_file[] =
+        "SELECT min(id), max(id), count(*) FROM t GROUP BY input_file_name() ORDER BY 1";
+    SCOPED(sql_fixture_done) sql_fixture f;
+    sql_fixture_init(&f, 2, 0);
+    sql_rows(&f, "CREATE TABLE t AS SELECT /*+ REPARTITION_BY_RANGE(3, id) */ id FROM range(300)");
+    cr_assert_str_eq(sql_rows(&f, per_file), "0,99,100\n100,199,100\n200,299,100\n");
+    sql_rows(&f, "INSERT OVERWRITE t SELECT /*+ REPARTITION(2) */ id FROM range(300)");
+    cr_assert_str_eq(sql_rows(&f, per_file), "0,298,150\n1,299,150\n");
+    sql_rows(&f, "INSERT OVERWRITE t SELECT /*+ COALESCE(1) */ id FROM range(300)");
+    cr_assert_str_eq(sql_rows(&f, per_file), "0,299,300\n");
+    sql_rows(&f, "INSERT OVERWRITE t SELECT /*+ REBALANCE(4, id) */ id FROM range(300)");
+    cr_assert_str_eq(
+        sql_rows(&f, "SELECT count(DISTINCT pmod(hash(id), 4)) FROM t GROUP BY input_file_name()"),
+        "1\n1\n1\n1\n");
+}

@@ -63,7 +63,7 @@ static tarn_status copy_file(void *context, size_t index, tarn_error *err) {
     SCOPED(source_file_done) source_file source = {0};
     tarn_destination *destination;
     TRY(open_source(jobs->files->env, snapshot, file, &source, err));
-    TRY(tarn_router_find(jobs->files, snapshot->partitions.columns, file->partition, file->bucket,
+    TRY(tarn_router_find(jobs->files, snapshot->partitions.columns, file->partition, file->bucket, 0,
                          &source.arena, &destination, err));
     size_t groups = tarn_parquet_metadata_of(source.reader)->row_group_count;
     for (size_t group = 0; group < groups; group++) {

@@ -66,7 +66,7 @@ static tarn_status open_thread(tarn_task *task) {
     const tarn_sink_settings *settings = settings_of(task);
     sink_shared *shared = task->shared;
     sink_local *local = task->local;
-    TRY(tarn_router_init(&local->router, &shared->files, task->arena, task->err));
+    TRY(tarn_router_init(&local->router, &shared->files, settings->has_parts, task->arena, task->err));
     size_t affordable = task->budget->limit / 3 / task->threads /
                         (STREAM_BYTES + settings->types.count * STREAM_BYTES_PER_COLUMN);
     size_t count = settings->sorts             ? 0

@@ -16,6 +16,7 @@ typedef struct {
     TARN_LIST(const tarn_type *) types;
     tarn_ordering ordering; /* of such rows */
     bool sorts;             /* whether all rows must pass through the sorter */
+    bool has_parts;         /* the input's last column divides each destination further; see parts.h */
     tarn_sink_copies copies;
 } tarn_sink_settings;
 

@@ -2,12 +2,12 @@
 
 #include "core/spark_hash.h"
 
-tarn_status tarn_router_init(tarn_router *router, tarn_sink_files *files, tarn_arena *arena,
+tarn_status tarn_router_init(tarn_router *router, tarn_sink_files *files, bool has_parts, tarn_arena *arena,
                              tarn_error *err) {
     const tarn_metadata *metadata = tarn_transaction_metadata(files->txn);
-    *router =
-        (tarn_router){files, metadata, metadata->bucketing.count && !files->request.is_change_file, arena};
-    size_t levels = metadata->partition_columns.count + router->has_buckets;
+    *router = (tarn_router){files, metadata, metadata->bucketing.count && !files->request.is_change_file,
+                            arena, has_parts};
+    size_t levels = metadata->partition_columns.count + has_parts + router->has_buckets;
     NEW(router->levels, levels, arena, err);
     router->level_count = levels;
     for (size_t i = 0; i < levels; i++) {
@@ -63,13 +63,13 @@ static void find_buckets(const tarn_bucketing *bucketing, const tarn_batch *batc
 }
 
 tarn_status tarn_router_find(tarn_sink_files *files, const tarn_vector *values, size_t row, int32_t bucket,
-                             tarn_arena *scratch, tarn_destination **out, tarn_error *err) {
+                             int32_t part, tarn_arena *scratch, tarn_destination **out, tarn_error *err) {
     const tarn_metadata *metadata = tarn_transaction_metadata(files->txn);
     const tarn_indexes *columns = &metadata->partition_columns;
     SCOPED(tarn_buffer_done) tarn_buffer key = {.budget = scratch->budget};
     tarn_value *partition;
     NEW(partition, columns->count, scratch, err);
-    TRY(tarn_buffer_append(&key, &bucket, sizeof bucket, err));
+    TRY(tarn_buffer_append(&key, (int32_t[]){bucket, part}, sizeof bucket + sizeof part, err));
     for (size_t i = 0; i < columns->count; i++) {
         const tarn_vector *v = &values[i];
         tarn_string bytes = bytes_of(v, tarn_type_width(v->type), tarn_type_storage(v->type) == TARN_VIEWS,
@@ -93,7 +93,10 @@ static tarn_status add_destination(tarn_router *router, const tarn_batch *batch,
     tarn_destination *destination;
     NEW(values, columns->count, scratch, err);
     for (size_t i = 0; i < columns->count; i++) values[i] = batch->columns[columns->items[i]];
-    TRY(tarn_router_find(router->files, values, row, bucket, scratch, &destination, err));
+    int32_t part = router->has_parts
+                       ? (int32_t)tarn_vector_get(&batch->columns[batch->column_count - 1], row).integer
+                       : 0;
+    TRY(tarn_router_find(router->files, values, row, bucket, part, scratch, &destination, err));
     PUSH(router->destinations, router->arena, err, destination);
     return TARN_OK;
 }
@@ -108,9 +111,9 @@ tarn_status tarn_router_route(tarn_router *router, const tarn_batch *batch, tarn
     NEW_RAW(pairs, rows, scratch, err);
     memset(keys, 0, rows * sizeof *keys);
     for (size_t i = 0; i < router->level_count; i++) {
-        if (i < columns->count)
-            TRY(code_values(&router->levels[i], &batch->columns[columns->items[i]], rows, scratch, codes,
-                            err));
+        size_t column = i < columns->count ? columns->items[i] : batch->column_count - 1;
+        if (i < columns->count + router->has_parts)
+            TRY(code_values(&router->levels[i], &batch->columns[column], rows, scratch, codes, err));
         else
             find_buckets(&router->metadata->bucketing, batch, codes);
         for (size_t row = 0; row < rows; row++) pairs[row] = (int64_t)keys[row] << 32 | codes[row];

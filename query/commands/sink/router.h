@@ -15,13 +15,14 @@ typedef struct {
     const tarn_metadata *metadata;
     bool has_buckets;
     tarn_arena *arena;
+    bool has_parts;
     size_t level_count;
-    tarn_router_level *levels;                  /* one for each partition column, then one for the bucket */
+    tarn_router_level *levels;                  /* one for each partition column, the part and the bucket */
     TARN_LIST(tarn_destination *) destinations; /* by key */
 } tarn_router;
 
-MUST_USE tarn_status tarn_router_init(tarn_router *router, tarn_sink_files *files, tarn_arena *arena,
-                                      tarn_error *err);
+MUST_USE tarn_status tarn_router_init(tarn_router *router, tarn_sink_files *files, bool has_parts,
+                                      tarn_arena *arena, tarn_error *err);
 void tarn_router_done(tarn_router *router);
 
 /* Writes each row's key. The batch's first columns are the table's. */
@@ -30,5 +31,5 @@ MUST_USE tarn_status tarn_router_route(tarn_router *router, const tarn_batch *ba
 
 /* The destination of one row of `values`, a vector for each partition column. */
 MUST_USE tarn_status tarn_router_find(tarn_sink_files *files, const tarn_vector *values, size_t row,
-                                      int32_t bucket, tarn_arena *scratch, tarn_destination **out,
-                                      tarn_error *err);
+                                      int32_t bucket, int32_t part, tarn_arena *scratch,
+                                      tarn_destination **out, tarn_error *err);
