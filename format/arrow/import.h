@@ -29,3 +29,6 @@ size_t tarn_arrow_source_bytes(const tarn_arrow_source *source);
 MUST_USE tarn_status tarn_arrow_import_rows(tarn_arena *scratch, const tarn_arrow_source *source,
                                             size_t first, size_t count, bool padded, tarn_batch *out,
                                             tarn_error *err);
+MUST_USE tarn_status tarn_arrow_import_column(tarn_arena *scratch, const tarn_arrow_source *source,
+                                              size_t column, size_t first, size_t count, bool padded,
+                                              tarn_vector *out, tarn_error *err);

@@ -350,17 +350,22 @@ size_t tarn_arrow_source_bytes(const tarn_arrow_source *source) {
     return bytes;
 }
 
-tarn_status tarn_arrow_import_rows(tarn_arena *scratch, const tarn_arrow_source *source, size_t first,
-                                   size_t count, bool padded, tarn_batch *out, tarn_error *err) {
-    const tarn_type *schema = source->form->type;
+tarn_status tarn_arrow_import_column(tarn_arena *scratch, const tarn_arrow_source *source, size_t column,
+                                     size_t first, size_t count, bool padded, tarn_vector *out,
+                                     tarn_error *err) {
     slice rows = {source, (size_t)source->array->offset + first, count, padded, scratch, err};
     uint8_t *nulls;
     TRY(import_nulls(&rows, NULL, &nulls));
-    *out = (tarn_batch){count, schema->field_count};
-    NEW(out->columns, schema->field_count, scratch, err);
-    for (size_t i = 0; i < schema->field_count; i++)
-        TRY_IN(
-            import_vector(slice_of(rows, &source->children[i], rows.start, count), nulls, &out->columns[i]),
-            err, "column `%s`", schema->fields[i].name);
+    TRY_IN(import_vector(slice_of(rows, &source->children[column], rows.start, count), nulls, out), err,
+           "column `%s`", source->form->type->fields[column].name);
+    return TARN_OK;
+}
+
+tarn_status tarn_arrow_import_rows(tarn_arena *scratch, const tarn_arrow_source *source, size_t first,
+                                   size_t count, bool padded, tarn_batch *out, tarn_error *err) {
+    *out = (tarn_batch){count, source->form->child_count};
+    NEW(out->columns, out->column_count, scratch, err);
+    for (size_t i = 0; i < out->column_count; i++)
+        TRY(tarn_arrow_import_column(scratch, source, i, first, count, padded, &out->columns[i], err));
     return TARN_OK;
 }

@@ -5,6 +5,8 @@
 #include "core/turns.h"
 #include "library/writer.h"
 
+#define FETCHED_ROWS 65536 /* several pages of a column, before the next column */
+
 /* An array that several shares may have parts of. */
 typedef struct {
     atomic_size_t references;
@@ -31,7 +33,7 @@ typedef struct {
 
 typedef struct {
     arrow_write *shared;
-    tarn_arena arena, scratch;
+    tarn_arena arena;
     tarn_parquet_group *group;
     size_t number;
     TARN_LIST(segment) segments;
@@ -119,21 +121,24 @@ static tarn_status add_group(share *s, bool *goes_on, tarn_error *err) {
     return *goes_on ? tarn_parquet_writer_add_group(s->shared->writer->file, s->group, err) : TARN_OK;
 }
 
+static tarn_status fetch_column(void *context, size_t column, size_t first, size_t count, tarn_arena *scratch,
+                                tarn_vector *out, tarn_error *err) {
+    const segment *part = context;
+    return tarn_arrow_import_column(scratch, part->held->source, column, part->first + first, count, false,
+                                    out, err);
+}
+
 static tarn_status write_share(share *s, tarn_error *err) {
     bool goes_on = true;
     if (!s->group) TRY(tarn_parquet_group_new(s->shared->writer->layout, true, &s->group, err));
     for (segment *part = s->segments.items; part < s->segments.items + s->segments.count; part++) {
         while (part->count && goes_on) {
-            size_t count = MIN(MIN(part->count, TARN_WRITE_SLICE_ROWS), tarn_parquet_group_room(s->group));
+            size_t count = MIN(MIN(part->count, FETCHED_ROWS), tarn_parquet_group_room(s->group));
             if (!count) {
                 TRY(add_group(s, &goes_on, err));
                 continue;
             }
-            tarn_batch batch;
-            tarn_arena_reset(&s->scratch);
-            TRY(tarn_arrow_import_rows(&s->scratch, part->held->source, part->first, count, false, &batch,
-                                       err));
-            TRY(tarn_parquet_group_append(s->group, &batch, err));
+            TRY(tarn_parquet_group_fetch(s->group, count, fetch_column, part, err));
             part->first += count;
             part->count -= count;
         }
@@ -146,12 +151,11 @@ static void share_done(share *s) {
     for (size_t i = 0; i < s->segments.count; i++) held_releasep(&s->segments.items[i].held);
     tarn_parquet_group_free(s->group);
     tarn_arena_done(&s->arena);
-    tarn_arena_done(&s->scratch);
 }
 
 static tarn_status write_shares(void *context, UNUSED size_t index, tarn_error *err) {
     arrow_write *w = context;
-    SCOPED(share_done) share s = {w, {.budget = &w->writer->own.budget}, {.budget = &w->writer->own.budget}};
+    SCOPED(share_done) share s = {w, {.budget = &w->writer->own.budget}};
     for (;; s.segments.count = 0) {
         tarn_status status = take_share(&s, err);
         if (!status && !s.segments.count) return TARN_OK;

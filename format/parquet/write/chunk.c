@@ -17,13 +17,14 @@ typedef struct {
 } page_description;
 
 void tarn_write_lane_init(tarn_write_lane *lane, tarn_budget *budget) {
-    *lane = (tarn_write_lane){.scratch.budget = budget};
+    *lane = (tarn_write_lane){.scratch.budget = budget, .fetched.budget = budget};
     lane->page.budget = lane->compressed.budget = lane->codes.budget = lane->spare.budget = budget;
 }
 
 void tarn_write_lane_done(tarn_write_lane *lane) {
     tarn_codecs_done(&lane->codecs);
     tarn_arena_done(&lane->scratch);
+    tarn_arena_done(&lane->fetched);
     tarn_buffer *buffers[] = {&lane->page, &lane->compressed, &lane->codes, &lane->spare};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) tarn_buffer_done(buffers[i]);
 }
@@ -244,8 +245,6 @@ tarn_status tarn_chunk_append(tarn_chunk_encoder *chunk, tarn_write_lane *lane, 
     const tarn_leaf_layout *leaf = chunk->leaf;
     tarn_staged_page *page = &chunk->page;
     for (size_t first = 0, step = TARN_BATCH_ROWS; first < rows;) {
-        if (page->rows >= options->page_rows || page->bytes >= options->page_bytes)
-            TRY(finish_page(chunk, lane, false, err));
         size_t count = MIN(MIN(step, rows - first), options->page_rows - page->rows);
         tarn_shredded in;
         tarn_arena_reset(&lane->scratch);
@@ -265,6 +264,8 @@ tarn_status tarn_chunk_append(tarn_chunk_encoder *chunk, tarn_write_lane *lane, 
         page->slots += in.slots;
         page->bytes += bytes;
         first += count;
+        if (page->rows >= options->page_rows || page->bytes >= options->page_bytes)
+            TRY(finish_page(chunk, lane, false, err));
         if (bytes < options->page_bytes / 4) step = MIN(2 * step, TARN_BATCH_ROWS);
     }
     return TARN_OK;

@@ -12,7 +12,7 @@
 /* What one thread needs while it encodes, whatever the column. */
 typedef struct {
     tarn_codecs codecs;
-    tarn_arena scratch;
+    tarn_arena scratch, fetched;
     tarn_buffer page, compressed, codes, spare;
 } tarn_write_lane;
 

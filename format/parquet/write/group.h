@@ -3,6 +3,11 @@
 
 #include "parquet/write/chunk.h"
 
+/* The chunks of one top-level column. */
+typedef struct {
+    tarn_chunk_encoder *first, *end;
+} tarn_column_chunks;
+
 struct tarn_parquet_group {
     const tarn_parquet_layout *layout;
     tarn_arena arena;
@@ -10,8 +15,8 @@ struct tarn_parquet_group {
     bool sealed;
     size_t lane_count;
     tarn_write_lane *lanes;
-    tarn_chunk_encoder *chunks;   /* one for each leaf */
-    tarn_chunk_encoder **by_size; /* the largest first, so that threads end together */
+    tarn_chunk_encoder *chunks;  /* one for each leaf */
+    tarn_column_chunks *by_size; /* the largest first, so that threads end together */
 };
 
 /* Empties it, keeping the memory. */

@@ -54,6 +54,14 @@ void tarn_parquet_group_free(tarn_parquet_group *group);
 MUST_USE tarn_status tarn_parquet_group_append(tarn_parquet_group *group, const tarn_batch *batch,
                                                tarn_error *err);
 
+/* Gives rows `first` to `first + count` of a column, in `scratch`. Called from several threads at once. */
+typedef tarn_status (*tarn_column_fetcher)(void *context, size_t column, size_t first, size_t count,
+                                           tarn_arena *scratch, tarn_vector *out, tarn_error *err);
+
+/* The same for rows that need converting: each column is fetched and encoded while it is in the cache. */
+MUST_USE tarn_status tarn_parquet_group_fetch(tarn_parquet_group *group, size_t rows,
+                                              tarn_column_fetcher fetch, void *context, tarn_error *err);
+
 /* Does all the encoding that is left, so that adding the group is only I/O. Nothing may be appended after. */
 MUST_USE tarn_status tarn_parquet_group_seal(tarn_parquet_group *group, tarn_error *err);
 
