@@ -104,3 +104,32 @@ Test(decode, noise_is_decoded_or_refused) {
     }
     cr_assert(outcomes[0] > 1000 && outcomes[1] > 1000);
 }
+
+Test(decode, levels_read_as_bits_equal_those_read_as_numbers) {
+    uint64_t seed = 5;
+    for (int round = 0; round < 300; round++) {
+        uint8_t runs[4000 + TARN_PADDING] = {0}, *end = runs;
+        size_t total = 0;
+        while (total < 3 * TARN_BATCH_ROWS && end < runs + 3900) {
+            uint64_t random = tarn_random_next(&seed);
+            size_t is_packed = random & 1, length = 1 + (random >> 8) % (is_packed ? 10 : 130),
+                   header = length * 2 + is_packed;
+            if (header >= 0x80) *end++ = (uint8_t)(header | 0x80), header >>= 7;
+            *end++ = (uint8_t)header;
+            for (size_t i = 0; i < (is_packed ? length : 1); i++)
+                *end++ = is_packed ? (uint8_t)tarn_random_next(&seed) : random >> 62 != 0;
+            total += is_packed ? length * 8 : length;
+        }
+        tarn_rle as_bits = tarn_rle_of((tarn_cursor){runs, (size_t)(end - runs)}, 1,
+                                       round % 2 ? scratch.isa : TARN_ISA_PORTABLE),
+                 as_numbers = as_bits;
+        for (size_t count; total; total -= count) {
+            count = 1 + tarn_random_next(&seed) % MIN(total, TARN_BATCH_ROWS);
+            uint64_t bits[TARN_BATCH_ROWS / 64 + 1], expected[COUNT_OF(bits)] = {0};
+            cr_assert(tarn_rle_read_bits(&as_bits, count, bits) &&
+                      tarn_rle_read(&as_numbers, count, scratch.numbers[0]));
+            for (size_t i = 0; i < count; i++) expected[i / 64] |= (uint64_t)scratch.numbers[0][i] << i % 64;
+            cr_assert_arr_eq(bits, expected, (count + 63) / 64 * sizeof *bits);
+        }
+    }
+}

@@ -83,22 +83,27 @@ bool tarn_rle_pick(tarn_rle *state, size_t span, const uint32_t *picks, uint32_t
     return true;
 }
 
-bool tarn_rle_read_bits(tarn_rle *state, size_t count, uint64_t *out) {
+/* It collects the zeroes, so that a run of ones of any length, the usual kind, is only counted. */
+bool tarn_rle_read_bits(tarn_rle *state, size_t count, uint64_t *restrict out) {
     enum { MOST_BITS = 56 }; /* what one load or store holds at any bit of a byte */
     tarn_rle rle = *state;
-    uint64_t pending = 0;
+    rle.width = 1;
+    memset(out, 0, (count / 64 + 1) * sizeof *out);
     for (size_t done = 0, step; done < count; done += step) {
         if (!start_run(&rle)) return false;
-        step = MIN(MIN(count - done, rle.run_left), MOST_BITS);
-        uint64_t bits = rle.packed ? tarn_load_u64(rle.packed + rle.position / 8) >> rle.position % 8
-                                   : -(uint64_t)(rle.value != 0);
-        pending |= (bits & ((UINT64_C(1) << step) - 1)) << done % 8;
-        memcpy((uint8_t *)out + done / 8, &pending, sizeof pending);
-        pending >>= (done % 8 + step) / 8 * 8;
-        rle.position += step;
+        step = MIN(count - done, rle.run_left);
+        if (rle.packed || !rle.value) {
+            step = MIN(step, MOST_BITS);
+            uint64_t bits = rle.packed ? tarn_load_u64(rle.packed + rle.position / 8) >> rle.position % 8 : 0;
+            uint8_t *to = (uint8_t *)out + done / 8;
+            uint64_t zeroes = *to | (~bits & ((UINT64_C(1) << step) - 1)) << done % 8;
+            memcpy(to, &zeroes, sizeof zeroes);
+            rle.position += step;
+        }
         rle.run_left -= step;
     }
-    memcpy((uint8_t *)out + count / 8, &pending, sizeof pending);
+    for (size_t word = 0; word <= count / 64; word++) out[word] = ~out[word];
+    out[count / 64] &= (UINT64_C(1) << count % 64) - 1;
     *state = rle;
     return true;
 }

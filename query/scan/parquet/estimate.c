@@ -7,6 +7,7 @@
 /* Listed files are described by their footers alone; a table's only add distinct counts. */
 #define LISTED_SAMPLE 32
 #define TABLE_SAMPLE 4
+#define DICTIONARY_SAMPLE 2        /* of those, the files that may be read for the size of a dictionary */
 #define MOST_FILES_FOR_BOUNDS 5000 /* of a table: their statistics are text that must be parsed */
 
 /* One column of one file. */
@@ -85,15 +86,14 @@ static double extrapolate(double seen, double rows, double total, bool is_cluste
 }
 
 static tarn_status count_distinct(tarn_query *q, const tarn_file_set *set, const tarn_known_footer *footer,
-                                  size_t leaf, bool is_clustered, footer_column *out) {
+                                  size_t leaf, bool is_clustered, bool may_read, footer_column *out) {
     const tarn_parquet_metadata *metadata = tarn_parquet_metadata_of(footer->reader);
     const tarn_parquet_property *sketches =
         metadata->is_sealed ? tarn_parquet_find_property(footer->reader, TARN_SKETCH_KEY) : NULL;
     out->has_sketch =
         sketches && tarn_sketch_read(sketches->value, sketches->value_length, leaf, &out->sketch);
     if (out->has_sketch) out->distinct = tarn_sketch_estimate(&out->sketch);
-    if (out->has_sketch || !metadata->rows || footer >= set->memory->footers.items + TABLE_SAMPLE)
-        return TARN_OK;
+    if (out->has_sketch || !metadata->rows || !may_read) return TARN_OK;
     SCOPED(tarn_file_closep) tarn_file *file = NULL;
     uint64_t seen;
     TRY(tarn_file_set_open(set, &q->env, footer->file, &file, q->err));
@@ -104,7 +104,7 @@ static tarn_status count_distinct(tarn_query *q, const tarn_file_set *set, const
 }
 
 static tarn_status describe_column(tarn_query *q, const tarn_file_set *set, const tarn_known_footer *footer,
-                                   const tarn_field *wanted, footer_column *out) {
+                                   const tarn_field *wanted, bool may_read, footer_column *out) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = q->env.budget};
     const tarn_parquet_projection *projection;
     TRY(tarn_parquet_project(footer->reader, wanted, 1, set->match, &arena, &projection, q->err));
@@ -119,7 +119,8 @@ static tarn_status describe_column(tarn_query *q, const tarn_file_set *set, cons
     }
     out->bounds = finished(total);
     int leaf = tarn_parquet_projected_leaf(projection, 0, NULL, 0);
-    return leaf < 0 ? TARN_OK : count_distinct(q, set, footer, (size_t)leaf, 2 * apart >= groups, out);
+    return leaf < 0 ? TARN_OK
+                    : count_distinct(q, set, footer, (size_t)leaf, 2 * apart >= groups, may_read, out);
 }
 
 /* An estimate must not fail a statement that will never read the column, or that can say more of its fault.
@@ -129,12 +130,13 @@ static tarn_status unless_bad_file(tarn_status status) {
 }
 
 static tarn_status column_of(tarn_query *q, const tarn_file_set *set, tarn_known_footer *footer,
-                             int32_t field, const footer_column **out) {
+                             int32_t field, bool may_read, const footer_column **out) {
     if (!footer->columns) NEW(footer->columns, set->stored_schema->field_count, &q->arena, q->err);
     footer_column **column = &footer->columns[field];
     if (!*column) {
         NEW(*column, 1, &q->arena, q->err);
-        TRY(unless_bad_file(describe_column(q, set, footer, &set->stored_schema->fields[field], *column)));
+        TRY(unless_bad_file(
+            describe_column(q, set, footer, &set->stored_schema->fields[field], may_read, *column)));
     }
     *out = *column;
     return TARN_OK;
@@ -204,7 +206,7 @@ static tarn_status estimate_stored(estimator *e, const tarn_scan_read *read, tar
     size_t apart = 0, sketches = 0;
     const footer_column *previous = NULL, *column;
     for (size_t i = 0; i < e->sample_count; i++, previous = column) {
-        TRY(column_of(e->q, e->set, e->sample[i], read->field, &column));
+        TRY(column_of(e->q, e->set, e->sample[i], read->field, i < DICTIONARY_SAMPLE, &column));
         TRY(add_bounds(e->q, read->column.type, &total, &column->bounds));
         apart += previous && are_apart(read->column.type, &previous->bounds, &column->bounds);
         sketches += column->has_sketch;
