@@ -59,16 +59,21 @@ static tarn_status comparison_type(tarn_query *q, const tarn_expr *call, const t
     return TARN_OK;
 }
 
-/* The constant as a value of `type`; `*out` is NULL unless that has exactly the same number. */
-static tarn_status exactly_as(tarn_query *q, tarn_expr *constant, const tarn_type *type, tarn_expr **out) {
+static tarn_status convert_constant(tarn_query *q, tarn_expr **constant, const tarn_type *type) {
+    TRY(tarn_cast(q, constant, type, TARN_CAST_TRY));
+    return tarn_expr_evaluate(q, constant);
+}
+
+/* The constant as a value of `type`; `*out` is NULL unless the two are equal in the type `common`. */
+static tarn_status exactly_as(tarn_query *q, tarn_expr *constant, const tarn_type *type,
+                              const tarn_type *common, tarn_expr **out) {
     *out = NULL;
     if (constant->kind != TARN_EXPR_CONSTANT || !tarn_type_is_numeric(constant->type)) return TARN_OK;
     tarn_expr *there = constant;
-    TRY(tarn_cast(q, &there, type, TARN_CAST_TRY));
-    TRY(tarn_expr_evaluate(q, &there));
+    TRY(convert_constant(q, &there, type));
     tarn_expr *back = there;
-    TRY(tarn_cast(q, &back, constant->type, TARN_CAST_TRY));
-    TRY(tarn_expr_evaluate(q, &back));
+    TRY(convert_constant(q, &back, common));
+    TRY(convert_constant(q, &constant, common));
     if (tarn_vector_compare(back->constant, 0, constant->constant, 0) == 0) *out = there;
     return TARN_OK;
 }
@@ -83,7 +88,7 @@ static tarn_status narrow_literals(tarn_query *q, tarn_expr *call, size_t kept, 
     NEW(args, call->arg_count, &q->arena, q->err);
     args[kept] = call->args[kept];
     for (size_t i = 0; i < call->arg_count; i++) {
-        if (i != kept) TRY(exactly_as(q, call->args[i], type, &args[i]));
+        if (i != kept) TRY(exactly_as(q, call->args[i], type, common, &args[i]));
         if (!args[i]) return TARN_OK;
     }
     call->args = args;
@@ -195,7 +200,8 @@ static tarn_status resolve_nvl2(tarn_query *q, tarn_expr **call) {
 
 static tarn_status resolve_nanvl(tarn_query *q, tarn_expr **call) {
     tarn_expr **args = (*call)->args, *is_nan = *call;
-    if (args[0]->type->id != TARN_FLOAT || args[1]->type->id != TARN_FLOAT)
+    if (args[0]->type->id != TARN_FLOAT ||
+        (args[1]->type->id != TARN_FLOAT && args[1]->type->id != TARN_NULL))
         for (size_t i = 0; i < 2; i++) TRY(tarn_arg_expect(q, *call, i, "double"));
     TRY(tarn_call_rewrite(q, &is_nan, "isnan", args, 1));
     return tarn_call_rewrite(q, call, "if", TARN_ARGS(is_nan, args[1], args[0]));

@@ -12,7 +12,7 @@
         return TARN_OK; \
     }
 DEFINE_UNARY(sqrt, sqrt(x))
-DEFINE_UNARY(cbrt, cbrt(x))
+DEFINE_UNARY(cbrt, (double)cbrtl(x)) /* cbrt misses even the root of 27 */
 DEFINE_UNARY(exp, exp(x))
 DEFINE_UNARY(expm1, expm1(x))
 DEFINE_UNARY(sin, sin(x))

@@ -6,7 +6,8 @@
 #include "core/spark_hash.h"
 #include "functions/scalar/collection.h"
 
-/* What the threads of one call share. The call's option is its address. */
+/* What the threads of one call share. The call's option is its address, in units of the arena's alignment. */
+#define SOURCE_ALIGNMENT 16
 typedef struct {
     uint64_t seeds[2];
     atomic_uint streams;
@@ -31,7 +32,7 @@ static uint64_t scramble(uint64_t seed) {
 }
 
 static tarn_status open_stream(tarn_call *c) {
-    source *shared = (source *)(intptr_t)c->option;
+    source *shared = (source *)(intptr_t)(c->option * SOURCE_ALIGNMENT);
     stream *s = c->state;
     s->number = atomic_fetch_add(&shared->streams, 1);
     s->state = scramble(shared->seeds[0] + s->number);
@@ -138,7 +139,7 @@ static tarn_status resolve_seeded(tarn_query *q, tarn_expr **call) {
         TRY(tarn_random_bytes(shared->seeds, sizeof shared->seeds, q->err));
     }
     TRY(tarn_resolve_overloads(q, call));
-    tarn_call_set_option(*call, (intptr_t)shared);
+    tarn_call_set_option(*call, (intptr_t)shared / SOURCE_ALIGNMENT);
     return TARN_OK;
 }
 

@@ -1,14 +1,19 @@
 /* Rewrites the parts of Java's pattern syntax that PCRE2 lacks or reads otherwise: \uXXXX, the names in
- * \p{...}, unions and intersections of classes, and some flags. What is malformed is left for PCRE2 to
- * report. */
+ * \p{...}, unions and intersections of classes, the dot, and some flags. What is malformed is left for PCRE2
+ * to report. */
 #include "functions/scalar/regex.h"
 
 #define MAX_CLASS_DEPTH 64
+#define FLAG_LETTERS "idmsuxU"
+#define LINE_ENDS "\\n\\r\\x{85}\\x{2028}\\x{2029}"
 
 typedef struct {
     const char *at, *end;
     tarn_buffer *out;
     tarn_error *err;
+    uint8_t flags[256]; /* for each open group, a bit for each of FLAG_LETTERS */
+    size_t depth;
+    bool unicode_classes;
 } translator;
 
 static bool looking_at(const translator *t, const char *text) {
@@ -122,29 +127,77 @@ static tarn_status translate_class(translator *t, int depth) {
     return emit(t, "))[\\s\\S])");
 }
 
-/* Drops the flags `u` and `d`. `U`, for Unicode classes, becomes an option of the whole pattern. */
-static tarn_status translate_flags(translator *t, bool *unicode_classes) {
-    TRY(copy(t, 2));
-    for (; t->at < t->end && *t->at && strchr("idmsuxU-", *t->at); t->at++) {
-        *unicode_classes |= *t->at == 'U';
+static bool has_flag(const translator *t, char flag) {
+    return t->flags[t->depth] >> (strchr(FLAG_LETTERS, flag) - FLAG_LETTERS) & 1;
+}
+
+/* Opens a group, or sets flags for the rest of this one. PCRE2 is told only those that it reads as Java does.
+ */
+static tarn_status translate_opening(translator *t) {
+    uint8_t flags = t->flags[t->depth];
+    bool has_flags = looking_at(t, "(?"), clearing = false;
+    TRY(copy(t, 1 + has_flags));
+    for (; has_flags && t->at < t->end && *t->at && strchr(FLAG_LETTERS "-", *t->at); t->at++) {
+        clearing |= *t->at == '-';
+        uint8_t bit = *t->at == '-' ? 0 : (uint8_t)(1 << (strchr(FLAG_LETTERS, *t->at) - FLAG_LETTERS));
+        flags = clearing ? flags & ~bit : flags | bit;
+        t->unicode_classes |= *t->at == 'U';
         if (!strchr("udU", *t->at)) TRY(tarn_buffer_append(t->out, t->at, 1, t->err));
     }
-    return TARN_OK;
+    bool is_group = !has_flags || !looking_at(t, ")");
+    t->depth += is_group && t->depth + 1 < COUNT_OF(t->flags);
+    t->flags[t->depth] = flags;
+    return is_group ? TARN_OK : copy(t, 1);
+}
+
+static tarn_status translate_atom(translator *t) {
+    if (*t->at == '\\') return translate_escape(t, false);
+    if (*t->at == '[') return translate_class(t, 0);
+    return copy(t, tarn_text_next((tarn_text){t->at, (size_t)(t->end - t->at)}, 0));
+}
+
+/* Without the flag `u`, Java ignores the case of ASCII letters alone. */
+static tarn_status translate_caseless_atom(translator *t) {
+    const char *start = t->at;
+    size_t size = t->out->size;
+    TRY(translate_atom(t));
+    tarn_text atom = {start, (size_t)(t->at - start)};
+    bool is_plain = tarn_text_is_ascii(atom) && !memmem(start, atom.length, "\\u", 2) &&
+                    !memmem(start, atom.length, "\\x", 2);
+    if (is_plain || memcmp(start, "\\Q", 2) == 0) return TARN_OK;
+    t->out->size = size;
+    for (size_t i = 0; i < 2; i++) {
+        t->at = start;
+        TRY(emit(t, i ? "|(?![\\x00-\\x7f])(?-i)" : "(?:(?=[\\x00-\\x7f])"));
+        TRY(translate_atom(t));
+    }
+    return emit(t, ")");
+}
+
+static tarn_status translate_next(translator *t) {
+    if (*t->at == '(') return translate_opening(t);
+    t->depth -= *t->at == ')' && t->depth;
+    if (*t->at == '#' && has_flag(t, 'x')) {
+        while (t->at < t->end && *t->at != '\n') t->at++;
+        return TARN_OK;
+    }
+    if (*t->at == '.' && !has_flag(t, 's')) {
+        t->at++;
+        return emit(t, has_flag(t, 'd') ? "[^\\n]" : "[^" LINE_ENDS "]");
+    }
+    return has_flag(t, 'i') && !has_flag(t, 'u') && !has_flag(t, 'U') ? translate_caseless_atom(t)
+                                                                      : translate_atom(t);
 }
 
 tarn_status tarn_regex_translate(tarn_text pattern, tarn_buffer *out, tarn_error *err) {
     static const char option[] = "(*UCP)";
     translator t = {pattern.data, pattern.data + pattern.length, out, err};
-    bool unicode_classes = false;
-    while (t.at < t.end) {
-        if (*t.at == '\\')
-            TRY(translate_escape(&t, false));
-        else if (*t.at == '[')
-            TRY(translate_class(&t, 0));
-        else
-            TRY(looking_at(&t, "(?") ? translate_flags(&t, &unicode_classes) : copy(&t, 1));
-    }
-    if (!unicode_classes) return TARN_OK;
+    /* What starts with `.*` and fails at the start of a line fails all along it. */
+    if (looking_at(&t, ".*") ||
+        (looking_at(&t, "(.*)") && !memmem(t.at, pattern.length, "\\1", 2) && !looking_at(&t, "(.*)?")))
+        TRY(emit(&t, "(?:\\G|(?<=[" LINE_ENDS "]))"));
+    while (t.at < t.end) TRY(translate_next(&t));
+    if (!t.unicode_classes) return TARN_OK;
     TRY(emit(&t, option));
     memmove(out->data + strlen(option), out->data, out->size - strlen(option));
     memcpy(out->data, option, strlen(option));
