@@ -1,7 +1,5 @@
 #include "adaptive/shares.h"
 
-#include <stdlib.h>
-
 #include "core/pool.h"
 #include "exec/join/table.h"
 #include "exec/operator.h"
@@ -24,16 +22,6 @@ static uint64_t setting_or(int64_t setting, uint64_t otherwise) {
     return setting > 0 ? (uint64_t)setting : otherwise;
 }
 
-static int compare_sizes(const void *a, const void *b) {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
-/* Sorts the sizes. */
-static uint64_t median_of(uint64_t *sizes, size_t count) {
-    qsort(sizes, count, sizeof *sizes, compare_sizes);
-    return sizes[count / 2];
-}
-
 static tarn_status add_share(dealer *d, tarn_share share, uint64_t rows) {
     PUSH(*d->shares, d->arena, d->query->err, share);
     PUSH(d->rows, d->arena, d->query->err, rows);
@@ -48,7 +36,7 @@ static tarn_status split(dealer *d, tarn_share whole, tarn_spool_size build, tar
     tarn_chunk_run *run = splits_build ? &whole.build : &whole.probe;
     uint64_t piece_bytes = MAX(target_bytes - MIN(shared.bytes, target_bytes), shared.bytes) + 1;
     size_t count = MIN(cut.bytes / piece_bytes + 1, cut.chunks);
-    tarn_profile_note(d->spec->plan, "split a skewed partition of %" PRIu64 " rows into %zu tasks",
+    tarn_profile_note(d->spec->plan, "split a skewed partition of %" PRIu64 " rows into %zu",
                       build.rows + probe.rows, count);
     tarn_profile_count(d->spec->plan, "skewed partitions", 1);
     for (size_t i = 0; i < count; i++) {
@@ -70,13 +58,6 @@ static uint64_t coalescing_target(const tarn_query *q, uint64_t total_bytes) {
     return MAX(target, setting_or(settings->min_partition_bytes, MIN_SHARE_BYTES));
 }
 
-static void report(dealer *d) {
-    uint64_t median = median_of(d->rows.items, d->rows.count);
-    tarn_profile_count(d->spec->plan, "tasks", d->rows.count);
-    tarn_profile_count(d->spec->plan, "median task rows", median);
-    tarn_profile_count(d->spec->plan, "largest task rows", d->rows.items[d->rows.count - 1]);
-}
-
 tarn_status tarn_deal_shares(tarn_query *q, const tarn_join_spec *spec, const tarn_spool *build,
                              const tarn_spool *probe, uint64_t most_table_bytes, tarn_arena *arena,
                              tarn_share_list *out) {
@@ -87,7 +68,7 @@ tarn_status tarn_deal_shares(tarn_query *q, const tarn_join_spec *spec, const ta
     NEW(sizes, count, arena, q->err);
     for (size_t i = 0; i < count; i++)
         sizes[i] = tarn_spool_partition_size(build, i).bytes + tarn_spool_partition_size(probe, i).bytes;
-    uint64_t median = median_of(sizes, count),
+    uint64_t median = tarn_sort_for_median(sizes, count),
              target = MIN(coalescing_target(q, total), most_table_bytes / 4);
     /* A join without keys has one partition, which is skewed against any fair share. */
     uint64_t usual = count > 1 ? MAX(median, target) : total / (2 * tarn_pool_threads(q->env.pool));
@@ -116,6 +97,6 @@ tarn_status tarn_deal_shares(tarn_query *q, const tarn_join_spec *spec, const ta
             open_bytes = bytes;
         }
     }
-    report(&d);
+    tarn_profile_tasks(spec->plan, d.rows.items, d.rows.count);
     return TARN_OK;
 }

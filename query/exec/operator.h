@@ -57,5 +57,9 @@ void tarn_profile_count(const tarn_plan *plan, const char *name, uint64_t amount
 /* Records a decision that the operator made while running, with the numbers behind it. */
 PRINTF_LIKE(2) void tarn_profile_note(const tarn_plan *plan, const char *format, ...);
 
+/* Notes how evenly rows were dealt out to `count` tasks, one at least. Sorts `rows`. */
+void tarn_profile_tasks(const tarn_plan *plan, uint64_t *rows, size_t count);
+uint64_t tarn_sort_for_median(uint64_t *sizes, size_t count);
+
 extern const tarn_operator tarn_aggregate_operator, tarn_sort_operator, tarn_top_n_operator,
     tarn_window_operator, tarn_generate_operator;

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "exec/operator.h"
 
@@ -46,4 +47,19 @@ void tarn_profile_note(const tarn_plan *plan, const char *format, ...) {
         memcpy(profile->notes + used + length, "\n", 2);
     }
     pthread_mutex_unlock(&profile->lock);
+}
+
+static int compare_sizes(const void *a, const void *b) {
+    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+uint64_t tarn_sort_for_median(uint64_t *sizes, size_t count) {
+    qsort(sizes, count, sizeof *sizes, compare_sizes);
+    return sizes[count / 2];
+}
+
+void tarn_profile_tasks(const tarn_plan *plan, uint64_t *rows, size_t count) {
+    uint64_t median = tarn_sort_for_median(rows, count);
+    tarn_profile_note(plan, "tasks=%zu, median task rows=%" PRIu64 ", largest task rows=%" PRIu64, count,
+                      median, rows[count - 1]);
 }

@@ -55,8 +55,8 @@ def _misestimated(bench: Bench) -> None:
 def _skew(bench: Bench) -> None:
     for name, text in SKEWED_QUERIES.items():
         plan = bench.tarn("sql", "--threads", "16", f"EXPLAIN ANALYZE {text}").output
-        sizes = dict(re.findall(r"(median|largest) task rows=(\d+)", plan))
-        ratio = int(sizes["largest"]) / int(sizes["median"])
+        stages = re.findall(r"median task rows=(\d+), largest task rows=(\d+)", plan)
+        ratio = max(int(largest) / int(median) for median, largest in stages)
         print(f"skewed {name}, 16 threads: the largest task has {ratio:.2f} times the median's rows")
 
 

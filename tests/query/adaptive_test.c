@@ -130,3 +130,17 @@ Test(adaptive, layout_hints_set_the_files_written) {
         sql_rows(&f, "SELECT count(DISTINCT pmod(hash(id), 4)) FROM t GROUP BY input_file_name()"),
         "1\n1\n1\n1\n");
 }
+
+Test(adaptive, a_hot_key_of_a_distinct_count_is_spread_by_its_values) {
+    static const char query[] = "SELECT max(n) FROM (SELECT if(id % 10 < 3, -1, id % 50000), count(DISTINCT "
+                                "xxhash64(id)) AS n FROM range(600000) GROUP BY 1)";
+    SCOPED(sql_fixture_done) sql_fixture f;
+    sql_fixture_init(&f, 4, 0);
+    sql_rows(&f, "SET spark.sql.shuffle.partitions=16");
+    const char *plan = analyze(&f, query);
+    ASSERT_CONTAINS(plan, "gave up pre-aggregating");
+    cr_assert_eq(plan_counter(plan, "tasks"), 16, "%s", plan);
+    cr_assert_leq(plan_counter(plan, "largest task rows"), 2 * plan_counter(plan, "median task rows"), "%s",
+                  plan);
+    cr_assert_str_eq(sql_rows(&f, "%s", query), "180000\n");
+}

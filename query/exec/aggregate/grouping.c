@@ -332,6 +332,17 @@ static tarn_status slice_closed(tarn_grouping *grouping, size_t *readers, tarn_e
     return TARN_OK;
 }
 
+static tarn_status note_partitions(const tarn_grouping *grouping, tarn_error *err) {
+    size_t count = (size_t)1 << grouping->bits;
+    uint64_t *rows;
+    TRY_ALLOC(rows = tarn_object_alloc(budget_of(grouping->shape), count * sizeof *rows), err);
+    for (size_t f = 0; f < grouping->shape->feeds.count; f++)
+        for (size_t p = 0; p < count; p++) rows[p] += tarn_spool_partition_size(grouping->spools[f], p).rows;
+    tarn_profile_tasks(grouping->shape->plan, rows, count);
+    tarn_object_free(rows);
+    return TARN_OK;
+}
+
 tarn_status tarn_grouping_finish(tarn_grouping *grouping, size_t *readers, tarn_error *err) {
     const tarn_query *q = grouping->shape->query;
     uint64_t partitioned = 0;
@@ -359,7 +370,7 @@ tarn_status tarn_grouping_finish(tarn_grouping *grouping, size_t *readers, tarn_
     for (size_t f = 0; f < grouping->shape->feeds.count; f++)
         if (tarn_memory_is_short(q)) TRY(tarn_spool_spill(grouping->spools[f], err));
     *readers = MIN((size_t)1 << grouping->bits, (partitioned + group_count) / TARN_BATCH_ROWS + 1);
-    return TARN_OK;
+    return note_partitions(grouping, err);
 }
 
 /* ---- Reading ---- */

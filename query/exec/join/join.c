@@ -1,6 +1,5 @@
 /* Reads a join's build side, and chooses how to go on from what it measured. */
 #include "adaptive/replan.h"
-#include "core/pool.h"
 #include "exec/join/strategies.h"
 #include "exec/operators.h"
 #include "exec/runtime_filter.h"
@@ -12,7 +11,8 @@ static size_t partition_count(const tarn_query *q, const tarn_plan *plan) {
     const tarn_settings *settings = q->settings;
     int64_t asked = settings->adaptive && settings->initial_partitions ? settings->initial_partitions
                                                                        : settings->shuffle_partitions;
-    return asked ? (size_t)MIN(asked, MOST_PARTITIONS) : MAX(64, 4 * tarn_pool_threads(q->env.pool));
+    if (asked) return (size_t)MIN(asked, MOST_PARTITIONS);
+    return (size_t)1 << tarn_partition_bits(q, plan->children[!plan->join.build_left]->estimated_rows);
 }
 
 /* How large a table may be to be shared whole. The joins below it need room for theirs too. */

@@ -59,6 +59,9 @@ size_t tarn_thread_share(const tarn_query *q) {
 }
 
 unsigned tarn_partition_bits(const tarn_query *q, double estimated_rows) {
+    size_t asked = (size_t)q->settings->shuffle_partitions;
+    if (asked)
+        return MIN((unsigned)__builtin_ctzll(tarn_next_power_of_two(MAX(asked, 2))), MAX_PARTITION_BITS);
     double for_cache = estimated_rows / CACHED_PARTITION_ROWS,
            for_threads = 16.0 * (double)tarn_pool_threads(q->env.pool);
     unsigned bits = MIN_PARTITION_BITS;

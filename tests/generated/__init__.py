@@ -1,0 +1,1 @@
+"""Random queries, checked against DuckDB and against Tarn itself under other settings."""

@@ -1,0 +1,220 @@
+"""Queries that mean the same in Spark's dialect and in DuckDB's, and whose answer is one multiset of rows.
+
+A query is a function of a list of choices, where 0 is always the simplest. Shrinking it shrinks the query.
+"""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from generated.tables import COLUMNS, LAYOUTS, TEXTS
+
+T = TypeVar("T")
+Scope = list[tuple[str, str]]  # each column's name and kind
+
+KINDS = ["int", "text", "exact", "real", "day", "flag", "wide"]
+LITERALS = {
+    "int": ["1", "0", "2", "3", "7", "-1", "15", "CAST(NULL AS INT)"],
+    "wide": ["CAST(7 AS BIGINT)", "2147483648", "9223372036854775807"],
+    "real": [f"CAST('{text}' AS DOUBLE)" for text in ("1.5", "0", "NaN", "-Infinity")],
+    "exact": ["1.25", "0.00", "5.5", "-0.75"],
+    "text": [f"'{text}'" for text in ("", *TEXTS)],
+    "flag": ["true", "false", "CAST(NULL AS BOOLEAN)"],
+    "day": ["DATE '2027-01-01'", "DATE '2026-12-25'"],
+}
+# In a form, each {kind} stands for an expression of that kind.
+FORMS = {
+    "int": [
+        "({int} + {int})",
+        "({int} - {int})",
+        "({int} % 3)",
+        "abs({int})",
+        "length({text})",
+        "year({day})",
+    ],
+    "exact": ["({exact} + {exact})", "({exact} - {int})", "abs({exact})"],
+    "text": ["({text} || {text})", "substring({text}, 2, 3)", "lower({text})", "CAST({int} AS STRING)"],
+    "real": ["(-({real}))"],
+}
+COMPARISONS = ["=", "<", "<>", ">=", "<=", ">", "IS NOT DISTINCT FROM"]
+JOINS = ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"]
+
+
+@dataclass
+class Relation:
+    text: str
+    columns: Scope
+
+
+class Generator:
+    """Replays `choices`, and past their end draws from `chance`, or without one takes zeros."""
+
+    def __init__(self, choices: Sequence[int], chance: random.Random | None = None) -> None:
+        self.given, self.chance = iter(choices), chance
+        self.choices: list[int] = []
+        self.aliases = 0
+        self.ctes: list[Relation] = []
+
+    def below(self, count: int) -> int:
+        choice = next(self.given, None)
+        if choice is None:
+            choice = self.chance.randrange(count) if self.chance else 0
+        self.choices.append(choice % count)
+        return choice % count
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[self.below(len(options))]
+
+    def one_in(self, count: int) -> bool:
+        return self.below(count) == count - 1
+
+    def leaf(self, scope: Scope, kind: str) -> str:
+        names = [name for name, own in scope if own == kind]
+        return self.pick(LITERALS[kind] if not names or self.one_in(6) else names)
+
+    def value(self, scope: Scope, kind: str, depth: int) -> str:
+        if depth <= 0 or not self.one_in(3):
+            return self.leaf(scope, kind)
+        if kind == "flag":
+            return self.condition(scope, depth - 1)
+        own = "{" + kind + "}"
+        general = [f"coalesce({own}, {own})", f"CASE WHEN {{flag}} THEN {own} ELSE {own} END"]
+        first, *holes = self.pick([*FORMS.get(kind, []), *general, f"nullif({own}, {own})"]).split("{")
+        parts = (hole.split("}") for hole in holes)
+        return first + "".join(self.value(scope, wanted, depth - 1) + after for wanted, after in parts)
+
+    def comparison(self, left: Scope, right: Scope, depth: int) -> str:
+        kind = self.pick(["int", *KINDS])
+        return f"({self.value(left, kind, depth)} {self.pick(COMPARISONS)} {self.value(right, kind, depth)})"
+
+    def condition(self, scope: Scope, depth: int) -> str:
+        kind = self.pick(KINDS)
+
+        def operand() -> str:
+            return self.value(scope, kind, depth - 1)
+
+        def literals() -> str:
+            return ", ".join(self.pick(LITERALS[kind]) for _ in range(3))
+
+        def connect(word: str) -> str:
+            return f"({self.condition(scope, depth - 1)} {word} {self.condition(scope, depth - 1)})"
+
+        options: list[Callable[[], str]] = [
+            lambda: self.comparison(scope, [], depth - 1),
+            lambda: self.comparison(scope, scope, depth - 1),
+            lambda: f"({operand()} IS {self.pick(['NOT ', ''])}NULL)",
+            lambda: f"({operand()} {self.pick(['', 'NOT '])}IN ({literals()}))",
+            lambda: f"({self.leaf(scope, 'text')} LIKE '{self.pick(['a%', '%b%', '_', '%long'])}')",
+        ]
+        if depth > 0:
+            options += [lambda: connect("OR"), lambda: connect("AND"), lambda: connect("OR")]
+            options.append(lambda: f"(NOT {self.condition(scope, depth - 1)})")
+        return self.pick(options)()
+
+    def key(self, left: Scope, right: Scope) -> str:
+        kind = self.pick(["int", "int", "int", *KINDS])
+        return f"{self.value(left, kind, 1)} = {self.value(right, kind, 1)}"
+
+    def subquery_test(self, outer: Scope, depth: int) -> str:
+        inner, kind = self.source(depth - 1), self.pick(KINDS[:5])
+        links: list[Callable[[], str]] = [
+            lambda: self.condition(inner.columns, 0),
+            lambda: self.key(inner.columns, outer),
+            lambda: f"{self.key(inner.columns, outer)} AND {self.comparison(inner.columns, outer, 0)}",
+        ]
+        rest = f"FROM {inner.text} WHERE {self.pick(links)()}"
+        own, value = self.leaf(outer, kind), self.leaf(inner.columns, kind)
+        return self.pick(
+            [
+                f"EXISTS (SELECT 1 {rest})",
+                f"NOT EXISTS (SELECT 1 {rest})",
+                f"{own} IN (SELECT {value} {rest})",
+                f"{own} NOT IN (SELECT {value} {rest})",
+                f"{own} < (SELECT max({value}) {rest})",
+                f"(SELECT count(*) {rest}) <= 1",
+            ]
+        )
+
+    def source(self, depth: int) -> Relation:
+        tables = [Relation(name, list(COLUMNS.items())) for name in LAYOUTS]
+        found = self.pick(tables + self.ctes * 3)
+        if depth > 0 and self.one_in(3):
+            found = self.query(depth - 1)
+            found.text = f"({found.text})"
+        self.aliases += 1
+        alias = f"r{self.aliases}"
+        return Relation(f"{found.text} {alias}", [(f"{alias}.{name}", kind) for name, kind in found.columns])
+
+    def joined(self, depth: int) -> Relation:
+        left = self.source(depth)
+        for _ in range(self.pick([0, 0, 1, 1, 2, 3] if depth > 1 else [0, 0, 1])):
+            right, kind = self.source(depth - 1), self.pick(["INNER", "INNER", "LEFT", *JOINS])
+            both = left.columns + right.columns
+            on = self.key(left.columns, right.columns)
+            on += f" AND {self.condition(both, 1)}" if self.one_in(3) else ""
+            columns = left.columns if kind in ("SEMI", "ANTI") else both
+            left = Relation(f"{left.text} {kind} JOIN {right.text} ON {on}", columns)
+        return left
+
+    def aggregate(self, scope: Scope, kind: str) -> str:
+        forms = ["min({})", "max({})"] + (["sum({})", "sum(DISTINCT {})"] if kind in ("int", "exact") else [])
+        counted = self.leaf(scope, self.pick(KINDS))
+        forms += ["count(*)", f"count({counted})", f"count(DISTINCT {counted})"] if kind == "int" else []
+        call = self.pick(forms).replace("{}", self.value(scope, kind, 1))
+        return call + (f" FILTER (WHERE {self.condition(scope, 0)})" if self.one_in(5) else "")
+
+    def window(self, scope: Scope, kind: str) -> str:
+        """The default frame takes in all ties, so their order cannot matter."""
+        value, partition = self.leaf(scope, kind), self.leaf(scope, self.pick(KINDS))
+        over = f"OVER (PARTITION BY {partition} ORDER BY {value} {self.pick(['ASC', 'DESC'])} NULLS LAST"
+        ranks = ["rank()", "dense_rank()", "count(*)", f"sum({value})"] if kind == "int" else []
+        return f"{self.pick([f'max({value})', f'min({value})', *ranks])} {over})"
+
+    def where(self, scope: Scope, depth: int) -> str:
+        terms = [self.condition(scope, 2) for _ in range(self.pick([0, 0, 1, 1, 2]))]
+        if depth > 0 and self.one_in(3):
+            test = self.subquery_test(scope, depth)
+            terms.append(f"({test} OR {self.condition(scope, 0)})" if self.one_in(3) else test)
+        return " WHERE " + " AND ".join(terms) if terms else ""
+
+    def select(self, kinds: list[str], depth: int) -> str:
+        source = self.joined(depth)
+        scope, tail = source.columns, self.where(source.columns, depth)
+        shape = self.pick(["plain", "plain", "DISTINCT", "grouped", "grouped", "window"])
+        if shape == "grouped":
+            keys = list(dict.fromkeys(self.pick(scope) for _ in range(self.below(3))))
+            names = ", ".join(name for name, _ in keys)
+            items = [
+                self.leaf(keys, kind) if self.one_in(2) and keys else self.aggregate(scope, kind)
+                for kind in kinds
+            ]
+            tail += f" GROUP BY {self.pick([names, names, f'ROLLUP ({names})'])}" if keys else ""
+            # Of no rows, Spark's ROLLUP gives no total and DuckDB's gives one.
+            tail += " HAVING count(*) > 0" if keys else ""
+            tail += f" AND {self.aggregate(scope, 'int')} > 1" if keys and self.one_in(4) else ""
+        elif shape == "window":
+            items = [self.window(scope, kind) if self.one_in(2) else self.leaf(scope, kind) for kind in kinds]
+        else:
+            items = [self.value(scope, kind, 2) for kind in kinds]
+        listed = ", ".join(f"{item} AS c{place}" for place, item in enumerate(items))
+        return f"SELECT {'DISTINCT ' if shape == 'DISTINCT' else ''}{listed} FROM {source.text}{tail}"
+
+    def query(self, depth: int) -> Relation:
+        kinds = ["int"] + [self.pick(KINDS) for _ in range(self.below(4))]
+        text = self.select(kinds, depth)
+        if self.one_in(6):
+            operator = self.pick(["UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL"])
+            text = f"({text}) {operator} ({self.select(kinds, depth - 1)})"
+        if self.one_in(5):
+            directions = ["ASC NULLS FIRST", "DESC NULLS LAST", "ASC NULLS LAST", "DESC NULLS FIRST"]
+            order = ", ".join(f"c{place} {self.pick(directions)}" for place in range(len(kinds)))
+            text += f" ORDER BY {order} LIMIT {self.pick([5, 1, 20])} OFFSET {self.pick([0, 0, 2])}"
+        return Relation(text, [(f"c{place}", kind) for place, kind in enumerate(kinds)])
+
+    def statement(self) -> str:
+        if not self.one_in(4):
+            return self.query(2).text
+        shared = self.query(1)
+        self.ctes.append(Relation("shared", shared.columns))
+        return f"WITH shared AS ({shared.text}) {self.query(2).text}"
