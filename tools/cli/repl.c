@@ -16,7 +16,8 @@
 
 #define EDIT_FUNCTIONS(X) \
     X(el_init) \
-    X(el_end) X(el_set) X(el_gets) X(el_line) X(el_insertstr) X(el_deletestr) X(el_source) X(history_init) \
+    X(el_end) \
+    X(el_set) X(el_wset) X(el_gets) X(el_line) X(el_insertstr) X(el_deletestr) X(el_source) X(history_init) \
         X(history_end) X(history)
 
 static struct { EDIT_FUNCTIONS(AS_MEMBER) } edit;
@@ -178,7 +179,7 @@ static void configure(EditLine *editor, History *past) {
     edit.el_set(editor, EL_SIGNAL, 1);
     edit.el_set(editor, EL_PROMPT, prompt);
     edit.el_set(editor, EL_HIST, edit.history, past);
-    edit.el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
+    edit.el_wset(editor, EL_ADDFN, L"complete", L"Complete a name", complete); /* el_set leaks its copies */
     edit.el_set(editor, EL_BIND, "^I", "complete", NULL);
     edit.el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     edit.el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
