@@ -8,6 +8,9 @@
 #include "functions/function.h"
 #include "sql/ast.h"
 
+/* The parser bounds the depth of one text. This bounds that of views, or CTEs, that read one another. */
+#define TARN_MAX_STACKED_DEPTH 5000
+
 typedef struct tarn_cte tarn_cte;
 typedef struct tarn_select tarn_select;
 typedef struct tarn_time_window tarn_time_window;
@@ -18,8 +21,9 @@ typedef struct {
     tarn_cte *defining;          /* the one whose query is being bound */
     const char *database;        /* of the view being bound; NULL outside views */
     const tarn_ast_exprs *hints; /* of the SELECT whose FROM is being bound */
-    size_t view_depth, depth;
-    size_t work; /* expression nodes so far, shared ones counted at each use */
+    size_t view_depth;
+    size_t view_height; /* the depths of the views being bound, added up */
+    size_t work;        /* expression nodes so far, shared ones counted at each use */
     bool has_subqueries;
 } tarn_binder;
 

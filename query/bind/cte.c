@@ -20,6 +20,7 @@ struct tarn_cte {
     tarn_plan *plan; /* NULL while its query is being bound */
     tarn_column_list columns;
     TARN_LIST(reference) references;
+    size_t height; /* the depth of its query with the CTEs that it reads written out */
     bool is_dropped;
     bool may_recurse;
     uint32_t round_id; /* of the RECURSIVE node, from when the anchor is bound */
@@ -48,6 +49,7 @@ static tarn_status bind_cte(tarn_binder *binder, tarn_scope *outer, const tarn_a
                       .within = binder->defining,
                       .id = tarn_query_new_column(q),
                       .count = binder->ctes ? binder->ctes->count + 1 : 1,
+                      .height = syntax->query->depth,
                       .may_recurse = may_recurse};
     if (cte->count > MAX_CTES)
         return tarn_query_fail(q, syntax->position, "STATEMENT_TOO_COMPLEX", "there are more than %d CTEs",
@@ -56,6 +58,10 @@ static tarn_status bind_cte(tarn_binder *binder, tarn_scope *outer, const tarn_a
     binder->defining = cte;
     tarn_plan *plan;
     TRY(tarn_bind_subquery(binder, outer, syntax->query, &plan));
+    if (cte->height > TARN_MAX_STACKED_DEPTH)
+        return tarn_query_fail(q, syntax->position, "STATEMENT_TOO_COMPLEX",
+                               "with its CTEs written out, `%s` is more than %d levels deep", syntax->name,
+                               TARN_MAX_STACKED_DEPTH);
     binder->defining = cte->within;
     binder->ctes = cte;
     cte->plan = plan;
@@ -88,7 +94,10 @@ tarn_status tarn_bind_cte_reference(tarn_binder *binder, const char *name, tarn_
         return tarn_query_fail(q, position, "INVALID_RECURSIVE_REFERENCE.NUMBER",
                                "a recursive query can read `%s` only once", name);
     TRY_ALLOC(*out = tarn_build_cte_scan(q, cte->plan ? cte->id : cte->round_id, &cte->columns), q->err);
-    if (cte->plan) APPEND(q, cte->references, (reference){*out, binder->defining});
+    if (!cte->plan) return TARN_OK;
+    tarn_cte *reader = binder->defining;
+    if (reader) reader->height = MAX(reader->height, reader->syntax->query->depth + cte->height);
+    APPEND(q, cte->references, (reference){*out, reader});
     return TARN_OK;
 }
 

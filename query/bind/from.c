@@ -34,8 +34,12 @@ static tarn_status bind_view(tarn_binder *binder, const tarn_named *view, tarn_p
     tarn_binder inner = {.q = q,
                          .database = view->view_database,
                          .view_depth = binder->view_depth + 1,
-                         .depth = binder->depth,
+                         .view_height = binder->view_height + view->view->depth,
                          .work = binder->work};
+    if (inner.view_height > TARN_MAX_STACKED_DEPTH)
+        return tarn_query_fail(q, position, "STATEMENT_TOO_COMPLEX",
+                               "with its views written out, the statement is more than %d levels deep",
+                               TARN_MAX_STACKED_DEPTH);
     TRY(tarn_bind_subquery(&inner, NULL, view->view, out));
     binder->work = inner.work;
     binder->has_subqueries |= inner.has_subqueries;

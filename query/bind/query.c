@@ -1,9 +1,6 @@
 /* A whole query: WITH, its body, LIMIT and OFFSET. */
 #include "bind/select.h"
 
-/* Queries inside one another, through views too. */
-#define MAX_QUERY_DEPTH 3000
-
 static bool has_clauses(const tarn_ast_query *query) {
     return query->ctes.count || query->order_by.count || query->sort_by.count || query->distribute_by.count ||
            query->limit || query->offset;
@@ -39,14 +36,11 @@ static tarn_status bind_limit(tarn_binder *binder, const tarn_ast_query *query, 
 
 tarn_status tarn_bind_subquery(tarn_binder *binder, tarn_scope *outer, const tarn_ast_query *query,
                                tarn_plan **out) {
-    if (++binder->depth > MAX_QUERY_DEPTH)
-        return tarn_query_fail(binder->q, query->position, "STATEMENT_TOO_COMPLEX",
-                               "queries are nested more than %d deep", MAX_QUERY_DEPTH);
     TRY(tarn_check_cancel(&binder->q->env, binder->q->err));
     const tarn_cte *mark = binder->ctes;
     TRY(tarn_bind_ctes(binder, outer, query));
     TRY(bind_body(binder, outer, query, out));
     TRY(bind_limit(binder, query, out));
-    binder->depth--;
+
     return tarn_finish_ctes(binder, mark, out);
 }

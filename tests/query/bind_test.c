@@ -114,6 +114,16 @@ Test(bind, refuses_what_doubles_at_each_step) {
     ASSERT_FAILS(bind_text(&budget, sql, &(plan_shape){0}, &err), TARN_INVALID, "too many aliases");
 }
 
+Test(bind, refuses_ctes_stacked_too_deep) {
+    tarn_budget budget = {.limit = (size_t)1 << 30};
+    SCOPED(tarn_buffer_done) tarn_buffer text = {.budget = &budget};
+    tarn_error err;
+    const char *sql = repeat(&text, "WITH t0 AS (SELECT 1 AS n)",
+                             ", t%1$d AS (SELECT * FROM (SELECT * FROM (SELECT * FROM t%2$d)))", 1900,
+                             " SELECT * FROM t1900");
+    ASSERT_FAILS(bind_text(&budget, sql, &(plan_shape){0}, &err), TARN_INVALID, "levels deep");
+}
+
 Test(bind, survives_every_failed_allocation) {
     static const char sql[] =
         "WITH t AS (SELECT id, id % 2 AS k, explode(array(1, 2)) AS v FROM range(4)) "
