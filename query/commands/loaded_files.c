@@ -47,6 +47,18 @@ static tarn_status choose_file(tarn_query *q, const tarn_listed_file *listed, co
     return TARN_OK;
 }
 
+static tarn_status check_rejects_file(tarn_query *q, const char *rejects, const tarn_file_list *files) {
+    TRY(tarn_absolute_path(&q->arena, rejects, &rejects, q->err));
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path;
+        TRY(tarn_absolute_path(&q->arena, files->items[i].path, &path, q->err));
+        if (strcmp(path, rejects) == 0)
+            return tarn_fail(q->err, TARN_INVALID, "INVALID_OPTIONS",
+                             "%s is among the files to load, so it cannot take the rejected rows", path);
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_choose_files(tarn_query *q, const tarn_file_source *source, const tarn_snapshot *snapshot,
                               bool skip_loaded, tarn_source_files *out) {
     tarn_file_list files = {0};
@@ -58,6 +70,7 @@ tarn_status tarn_choose_files(tarn_query *q, const tarn_file_source *source, con
         else
             TRY(tarn_list_files(q, path, &files));
     }
+    if (source->rejects) TRY(check_rejects_file(q, source->rejects, &files));
     tarn_name_map *only;
     NEW(only, 1, &q->arena, q->err);
     for (size_t i = 0; i < files.count; i++) {

@@ -47,6 +47,7 @@ def test_modes(tarn, options, expected):
         ("id,p\n3,c\n", ["--mode", "error"], "already exists"),
         ("id,p\n3,c\n", ["--replace-where", "p = 'a'"], 'p = "c"'),
         ("id,p\n3,c\n", ["--partition-by", "id"], "is for a new table"),
+        ("id,p\n3,c\n", ["--rejects", "./new.csv"], "among the files to load"),
         ("id,q\n3,c\n", [], "--merge-schema"),
         ("id,p\n3,c\nx,d\n", [], "line 3"),
         ("id,p\n3,c\n3,d\n", ["--mode", "merge", "--key", "id"], "id = 3"),
