@@ -87,9 +87,6 @@ static inline void tarn_parquet_freep(tarn_parquet_reader **reader) {
     tarn_parquet_free(TAKE(*reader));
 }
 
-size_t tarn_parquet_bytes_held(const tarn_parquet_reader *reader);
-uint64_t tarn_parquet_footer_hash(const tarn_parquet_reader *reader); /* as in tarn_parquet_summary */
-
 /* These last as long as the reader. */
 const tarn_parquet_metadata *tarn_parquet_metadata_of(const tarn_parquet_reader *reader);
 const tarn_parquet_property *tarn_parquet_find_property(const tarn_parquet_reader *reader, const char *key);

@@ -3,6 +3,7 @@ test_sources = files(
   'core_test.c',
   'codec_test.c',
   'decode_test.c',
+  'legacy_test.c',
   'reader_test.c',
   'store_test.c',
   'value_text_test.c',

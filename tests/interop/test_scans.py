@@ -197,3 +197,11 @@ def test_old_spark_counted_days_by_the_julian_calendar(tarn, tmp_path, version, 
         days.replace_schema_metadata({"org.apache.spark.version": version}), tmp_path / "old.parquet"
     )
     assert tarn.sql(f"SELECT day FROM 'old.parquet' WHERE day <= DATE '{day}'") == [{"day": day}]
+
+
+def test_a_row_group_may_be_larger_than_the_memory_limit(tarn, tmp_path):
+    rows, text = 3000, "x" * 40000
+    table = pa.table({"s": [f"{row:04}{text}" for row in range(rows)]})
+    pq.write_table(table, tmp_path / "big.parquet", use_dictionary=False, write_batch_size=16)
+    query = "SELECT sum(length(s)) AS n FROM 'big.parquet'"
+    assert tarn.sql(query, "--memory", "48MB", "--threads", 1) == [{"n": rows * (4 + len(text))}]

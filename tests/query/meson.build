@@ -17,5 +17,6 @@ test_sources = files(
   'bind_test.c',
   'operator_memory_test.c',
   'parser_test.c',
+  'scan_test.c',
   'session_test.c',
 )

@@ -222,14 +222,6 @@ const tarn_parquet_metadata *tarn_parquet_metadata_of(const tarn_parquet_reader 
     return &reader->metadata;
 }
 
-size_t tarn_parquet_bytes_held(const tarn_parquet_reader *reader) {
-    return reader->footer.capacity + reader->arena.held;
-}
-
-uint64_t tarn_parquet_footer_hash(const tarn_parquet_reader *reader) {
-    return tarn_seal_hash(reader->footer.data, reader->footer.size);
-}
-
 const tarn_parquet_property *tarn_parquet_find_property(const tarn_parquet_reader *reader, const char *key) {
     for (size_t i = 0; i < reader->metadata.property_count; i++)
         if (!strcmp(reader->metadata.properties[i].key, key)) return &reader->metadata.properties[i];
