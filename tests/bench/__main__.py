@@ -16,6 +16,9 @@ BENCHMARKS = {
     "load": ("load", "run", "CSV into a table, beside DuckDB and Polars writing Parquet"),
     "parquet": ("parquet", "run", "the C library reading and writing Parquet, beside Polars and DuckDB"),
     "adaptive": ("adaptive", "run", "adapting against the static plan, skew, buckets, and a memory limit"),
+    "weblog": ("weblog", "run", "50 million skewed web-log rows, beside DuckDB, chdb, Polars and DataFusion"),
+    "start": ("start", "run", "from process start to the answer of SELECT 1, beside DuckDB's command line"),
+    "s3": ("s3", "run", "a scan of 200 files on MinIO, with and without 30 ms added to each request"),
     "table": ("table", "run", "OPTIMIZE, MERGE, opening and commits, beside deltalake"),
 }
 

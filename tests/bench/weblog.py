@@ -1,0 +1,112 @@
+"""A web log: strings, LIKE, many groups, distinct counts, top-N and windows; and one user's rows."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import chdb
+import datafusion
+import polars
+
+from bench.harness import Bench, Contender, Rows
+from bench.inputs import cached, connect_duckdb, json_rows, quoted
+
+ROWS = 50_000_000
+
+# A uniform number raised to a power crowds the rows onto a few users, pages and countries.
+GENERATOR = """
+SELECT 1767225600 + i // 20 AS second,
+       (hash(floor(pow(u1, 3) * 5000000)::BIGINT) // 4)::BIGINT AS user_id,
+       'https://shop.example/' || ['item', 'search', 'cart', 'blog', 'help'][1 + page % 5]
+         || '/' || page AS url,
+       CASE WHEN u3 < 0.6 THEN ''
+            ELSE 'https://site' || floor(pow(u3, 9) * 40000)::INT || '.example/' END AS referrer,
+       'C' || floor(pow(u4, 4) * 200)::INT AS country,
+       CASE WHEN u4 < 0.93 THEN 200 WHEN u4 < 0.99 THEN 404 ELSE 500 END AS status,
+       (hash(i, 5) % 60000)::INT AS bytes
+FROM (SELECT *, floor(pow(u2, 4) * 2000000)::INT AS page
+      FROM (SELECT i, hash(i, 1) / 2^64 AS u1, hash(i * 3 + 1) / 2^64 AS u2, hash(i * 5 + 2) / 2^64 AS u3,
+                   hash(i * 7 + 3) / 2^64 AS u4 FROM range($rows) AS t(i)))
+"""
+
+QUERIES = {
+    "like": "SELECT count(*) AS n FROM hits WHERE url LIKE '%cart/77%'",
+    "strings": "SELECT country, sum(length(url)) AS n, min(upper(referrer)) AS r FROM hits "
+    "WHERE referrer <> '' GROUP BY country",
+    "by-user": "SELECT user_id, count(*) AS n, sum(bytes) AS b FROM hits GROUP BY user_id "
+    "ORDER BY n DESC, user_id LIMIT 10",
+    "by-url": "SELECT url, count(*) AS n FROM hits GROUP BY url ORDER BY n DESC, url LIMIT 10",
+    "distinct": "SELECT count(DISTINCT user_id) AS n FROM hits",
+    "distinct-by": "SELECT country, count(DISTINCT user_id) AS n FROM hits GROUP BY country",
+    "top-n": "SELECT bytes, user_id, url FROM hits ORDER BY bytes DESC, user_id, url LIMIT 10",
+    "window": "SELECT count(*) AS n, sum(second) AS s FROM (SELECT second, row_number() OVER "
+    "(PARTITION BY user_id ORDER BY second) AS place FROM hits WHERE status = 404) AS t WHERE place = 2",
+}
+
+
+def _generate(bench: Bench, folder: Path) -> None:
+    select = GENERATOR.replace("$rows", str(int(ROWS * bench.scale)))
+    with connect_duckdb(bench) as connection:
+        connection.execute(f"COPY ({select}) TO {quoted(folder / 'hits.parquet')}")
+
+
+def _peers(bench: Bench, path: Path) -> dict[str, Callable[[str], Rows]]:
+    duck = connect_duckdb(bench)
+    duck.execute(f"CREATE VIEW hits AS FROM {quoted(path)}")
+    fusion = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(bench.threads))
+    fusion.register_parquet("hits", str(path))
+
+    def clickhouse(text: str) -> Rows:
+        text = text.replace("FROM hits", f"FROM file({quoted(path)})")
+        table = chdb.query(f"{text} SETTINGS max_threads = {bench.threads}", "ArrowTable")
+        return [list(row.values()) for row in table.to_pylist()]
+
+    def lazy_frame(text: str) -> Rows:
+        # Polars sums 32-bit integers in 32 bits.
+        frame = polars.scan_parquet(path).cast({"bytes": polars.Int64})
+        return polars.SQLContext(hits=frame).execute(text).collect().rows()
+
+    return {
+        "DuckDB": lambda text: duck.execute(text).fetchall(),
+        "chdb": clickhouse,
+        "Polars": lazy_frame,
+        "DataFusion": lambda text: [list(row.values()) for row in fusion.sql(text).to_pylist()],
+    }
+
+
+def _tarn(bench: Bench, text: str) -> Contender:
+    return Contender("Tarn", partial(bench.tarn, "sql", "--format", "jsonl", text), json_rows)
+
+
+def _one_user(bench: Bench, path: Path) -> None:
+    """Each engine sorts the rows by user, the layout that lets it skip most."""
+    own = bench.scratch / "sorted.parquet"
+    duck = connect_duckdb(bench)
+    duck.execute(f"COPY (FROM {quoted(path)} ORDER BY user_id) TO {quoted(own)}")
+    duck.execute(f"CREATE VIEW by_user AS FROM {quoted(own)}")
+    bench.tarn("import", "by_user", path, "--sort-by", "user_id")
+    user = duck.execute(f"SELECT user_id FROM {quoted(path)} LIMIT 1 OFFSET 12345").fetchall()[0][0]
+    text = f"SELECT * FROM by_user WHERE user_id = {user}"
+    bench.compare(
+        "one user's rows",
+        _tarn(bench, text),
+        Contender("DuckDB", lambda: duck.execute(text).fetchall(), list),
+    )
+
+
+def run(bench: Bench) -> None:
+    path = cached(bench.data / f"weblog-{bench.scale:g}", partial(_generate, bench)) / "hits.parquet"
+    bench.tarn("sql", f"CREATE VIEW hits AS SELECT * FROM parquet.`{path}`")
+    peers = _peers(bench, path)
+    for name, text in QUERIES.items():
+        if bench.wants(name):
+            bench.compare(
+                name,
+                _tarn(bench, text),
+                *(Contender(peer, partial(ask, text), list) for peer, ask in peers.items()),
+            )
+    if bench.ratios:
+        bench.ratios["the fastest for each"] = list(map(min, *bench.ratios.values()))
+        bench.summarize()
+    if bench.wants("user"):
+        _one_user(bench, path)
