@@ -24,7 +24,7 @@ static tarn_status push_through(tarn_query *q, tarn_plan **slot, tarn_expr_list 
                      !(above.count && tarn_expr_may_fail(condition));
         if (moves) TRY(tarn_expr_substitute(q, &moved, through));
         if (moves && (tarn_expr_is_small(moved, 8 * MOST_INLINED_NODES) ||
-                      !tarn_expr_is_small(condition, 4 * MOST_INLINED_NODES)))
+                      !tarn_expr_is_small(condition, 8 * MOST_INLINED_NODES)))
             TRY(tarn_expr_conjuncts(q, moved, &below));
         else
             PUSH(above, &q->arena, q->err, condition);

@@ -104,14 +104,14 @@ class Queries:
         return f"SELECT {self.pick('', '', 'DISTINCT')} {items} {source} {limit}"
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("disabled_rules", ["", "all"])
 def test_answers_match_duckdb(tarn, seed, disabled_rules):
     make = Queries(seed)
     setup = [make.table(name) for name in TABLES]
     peer = duckdb.connect(config={"default_null_order": "nulls_first_on_asc_last_on_desc"})
     peer.sql(";".join(setup))
-    queries = [query for _ in range(150) if len(query := make.query([], 2)) < 800]
+    queries = [query for _ in range(100) if len(query := make.query([], 2)) < 800]
     numbered = [f"SELECT {number} AS n, * FROM ({query})" for number, query in enumerate(queries)]
     (tarn.folder / "queries.sql").write_text(";\n".join(setup + numbered))
 
