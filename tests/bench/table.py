@@ -1,4 +1,4 @@
-"""Table maintenance, opening and commits, beside deltalake. Both work on copies of tables that it wrote."""
+"""Table maintenance, opening and commits, beside deltalake. Both work on copies of the same tables."""
 
 import json
 import os
@@ -29,7 +29,7 @@ def events(bench: Bench, keys: str, salt: int = 0) -> pa.Table:
             'c' || hash(id, 3) % 40 AS country, 'https://example.com/page/' || hash(id, 4) % 20000 AS url,
             DATE '2026-01-01' + (id // 100000)::INT AS day
         FROM {keys} AS keys(id)"""
-    return connect_duckdb(bench).execute(query).to_arrow_table()
+    return connect_duckdb(bench).sql(query).to_arrow_table()
 
 
 def kept(bench: Bench, name: str, write: Callable[[Path], None]) -> Path:
@@ -45,10 +45,10 @@ def kept(bench: Bench, name: str, write: Callable[[Path], None]) -> Path:
 def event_table(bench: Bench, files: int) -> Path:
     def write(folder: Path) -> None:
         rows, size = events(bench, f"range({ROWS})"), ROWS // files
-        deltalake.write_deltalake(folder, rows.slice(0, size))
-        table = deltalake.DeltaTable(folder)
-        for first in range(size, ROWS, size):
-            deltalake.write_deltalake(table, rows.slice(first, size), mode="append")
+        folder.mkdir()
+        for number in range(files):
+            pq.write_table(rows.slice(number * size, size), folder / f"part-{number:05}.snappy.parquet")
+        deltalake.convert_to_deltalake(folder)
 
     return kept(bench, f"events-{files}", write)
 
@@ -173,7 +173,7 @@ def empty_table(bench: Bench) -> Path:
 
 def commits(bench: Bench) -> None:
     query = f"SELECT range, 1::BIGINT, 2::BIGINT, 'c', 'u', DATE '2026-01-01' FROM range({COMMITS})"
-    rows = pyarrow.table(connect_duckdb(bench).execute(query).to_arrow_table())
+    rows = pyarrow.table(connect_duckdb(bench).sql(query).to_arrow_table())
     rows = rows.rename_columns(events(bench, "range(1)").column_names)
 
     def peer(table: deltalake.DeltaTable) -> None:

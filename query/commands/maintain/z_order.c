@@ -121,9 +121,11 @@ static tarn_status sort_samples(tarn_query *q, curve *c) {
 static void rank_numbers(const uint64_t *samples, size_t sample_count, const uint64_t *numbers, size_t count,
                          uint32_t *out) {
     memset(out, 0, count * sizeof *out);
-    for (size_t left = sample_count; left > 1; left -= left / 2)
-        for (size_t i = 0; i < count; i++)
-            out[i] += samples[out[i] + left / 2 - 1] < numbers[i] ? left / 2 : 0;
+    for (size_t left = sample_count; left > 1; left -= left / 2) {
+        uint32_t step = (uint32_t)(left / 2);
+        const uint64_t *middle = samples + step - 1;
+        for (size_t i = 0; i < count; i++) out[i] += step & -(uint32_t)(middle[out[i]] < numbers[i]);
+    }
 }
 
 static void rank_values(const tarn_vector *samples, tarn_range range, const tarn_vector *v, size_t count,
