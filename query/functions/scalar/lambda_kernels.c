@@ -92,6 +92,7 @@ tarn_status tarn_quantify_elements(tarn_call *c) {
 typedef struct {
     TARN_LIST(tarn_vector) parts;
     uint32_t *places, count;
+    tarn_arena arena;
 } finished_rows;
 
 /* Takes the rows whose arrays end at `position` out of the walk and out of `totals`. */
@@ -106,7 +107,8 @@ static tarn_status finish_rows(tarn_call *c, walk *w, uint32_t position, tarn_ve
     for (size_t i = 0; i < done; i++)
         finished->places[w->picks[i] = w->rows[w->picks[i]]] = finished->count++;
     if (c->arg_count > 3) TRY(tarn_call_lambda(c, 3, &part, w->picks, done, &part));
-    PUSH(finished->parts, c->arena, c->err, part);
+    TRY(tarn_vector_copy(&finished->arena, &part, done, &part, c->err));
+    PUSH(finished->parts, &finished->arena, c->err, part);
 
     for (size_t i = 0; i < w->count; i++) {
         if (tarn_arg_range(c, 0, w->rows[i]).length == position) continue;
@@ -117,19 +119,41 @@ static tarn_status finish_rows(tarn_call *c, walk *w, uint32_t position, tarn_ve
     return tarn_vector_gather(c->arena, totals, w->picks, left, totals, c->err);
 }
 
+/* Nothing but the totals outlives a step, so when the arena has doubled they move to a new one. */
+static tarn_status fold(tarn_call *c, walk *w, finished_rows *finished) {
+    enum { FIRST_LIMIT = 1 << 20 };
+    tarn_vector parameters[2], *totals = &parameters[0];
+    size_t limit = FIRST_LIMIT;
+    TRY(tarn_vector_gather(c->arena, &c->args[1], w->rows, w->count, totals, c->err));
+    for (uint32_t position = 0; w->count; position++) {
+        TRY(finish_rows(c, w, position, totals, finished));
+        TRY(elements_at(c, w, position, &parameters[1]));
+        TRY(tarn_call_lambda(c, 2, parameters, w->rows, w->count, totals));
+        if (c->arena->held <= limit) continue;
+        SCOPED(tarn_arena_done) tarn_arena old = *c->arena;
+        *c->arena = (tarn_arena){.budget = old.budget};
+        TRY(tarn_vector_copy(c->arena, totals, w->count, totals, c->err));
+        limit = 2 * c->arena->held + FIRST_LIMIT;
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_fold_elements(tarn_call *c) {
     walk w;
     finished_rows finished = {0};
-    tarn_vector parameters[2], *totals = &parameters[0], results;
     TRY(begin_walk(c, &w));
     NEW_RAW(finished.places, c->rows, c->arena, c->err);
     for (size_t row = 0; row < c->rows; row++) finished.places[row] = TARN_PICK_NULL;
-    TRY(tarn_vector_gather(c->arena, &c->args[1], w.rows, w.count, totals, c->err));
-    for (uint32_t position = 0; w.count; position++) {
-        TRY(finish_rows(c, &w, position, totals, &finished));
-        TRY(elements_at(c, &w, position, &parameters[1]));
-        TRY(tarn_call_lambda(c, 2, parameters, w.rows, w.count, totals));
-    }
+
+    /* The call's arena is set aside with the results while the steps use one of their own. */
+    finished.arena = *c->arena;
+    *c->arena = (tarn_arena){.budget = finished.arena.budget};
+    tarn_status status = fold(c, &w, &finished);
+    tarn_arena_done(c->arena);
+    *c->arena = finished.arena;
+    TRY(status);
+
+    tarn_vector results;
     TRY(tarn_concatenate(c, c->result->type, finished.parts.items, finished.parts.count, &results));
     return tarn_gather_or_null(c, &results, finished.places, c->rows, c->result);
 }
