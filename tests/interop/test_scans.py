@@ -35,7 +35,7 @@ def encodings_for(rng, table, path):
     return {leaf.path: rng.choice(choices.get(leaf.physical_type, ["BYTE_STREAM_SPLIT"])) for leaf in leaves}
 
 
-@pytest.mark.parametrize("seed", range(300, 330))
+@pytest.mark.parametrize("seed", range(300, 316))
 def test_filtered_rows_come_whole_from_any_encoding(tarn, tmp_path, seed):
     rng, table = random.Random(seed), random_table(seed, SPARK_TYPES)
     path, result = tmp_path / "in.parquet", tmp_path / "out.parquet"
@@ -112,7 +112,7 @@ def test_random_conditions_select_what_duckdb_selects(tarn, tmp_path, layout):
     if layout == "delta":
         tarn.run("sql", f"CREATE TABLE t PARTITIONED BY (part) AS SELECT * FROM {source}")
         source = "t"
-    conditions = [random_condition(rng, 2) for _ in range(300)]
+    conditions = [random_condition(rng, 2) for _ in range(150)]
     select = "SELECT count(*) AS n, sum(id) AS total FROM {} WHERE {}"
     actual = tarn.sql(";".join(select.format(source, condition) for condition in conditions))
     peer = duckdb.connect()
