@@ -22,7 +22,8 @@ format_dep = declare_dependency(link_with: format_objects, include_directories: 
 tarn_format = both_libraries('tarn-format', objects: format_objects.extract_all_objects(recursive: false),
   dependencies: format_libraries, version: meson.project_version(), soversion: 0, install: true)
 install_headers('include/tarn/arrow.h', 'include/tarn/error.h', 'include/tarn/parquet.h', subdir: 'tarn')
-import('pkgconfig').generate(tarn_format, name: 'tarn-format', description: 'Reads and writes Apache Parquet')
+import('pkgconfig').generate(tarn_format, name: 'tarn-format', description: 'Reads and writes Apache Parquet',
+  libraries_private: '-lstdc++')
 tarn_format_dep = declare_dependency(include_directories: format_public_includes,
   link_with: get_option('default_library') == 'static' ? tarn_format.get_static_lib() : tarn_format)
 meson.override_dependency('tarn-format', tarn_format_dep)
