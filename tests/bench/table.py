@@ -173,7 +173,7 @@ def empty_table(bench: Bench) -> Path:
 
 def commits(bench: Bench) -> None:
     query = f"SELECT range, 1::BIGINT, 2::BIGINT, 'c', 'u', DATE '2026-01-01' FROM range({COMMITS})"
-    rows = pyarrow.table(connect_duckdb(bench).sql(query).to_arrow_table())
+    rows = pa.table(connect_duckdb(bench).sql(query).to_arrow_table())
     rows = rows.rename_columns(events(bench, "range(1)").column_names)
 
     def peer(table: deltalake.DeltaTable) -> None:
