@@ -44,4 +44,5 @@ query_sources += files(
   'aggregate/ascent.c',
   'aggregate/overflow.c',
   'aggregate/sorted_maps.c',
+  'aggregate/key_hasher.c',
 )

@@ -3,13 +3,13 @@
  * columns, are compared a column at a time, and the rare row that was misled is looked up again with care. */
 #include "exec/aggregate/group_table.h"
 
-#include "core/hash.h"
 #include "exec/spill/chunk.h"
 
 #define MIN_SLOTS 64
 #define SPARSE_SLOTS ((size_t)1 << 16) /* up to here the table is cheap, so it is kept emptier */
 #define MAX_GROUPS ((size_t)1 << 30)
 #define PREFETCH_DISTANCE 16
+#define CACHED_KEYS 8192
 
 tarn_status tarn_group_table_init(tarn_group_table *table, const tarn_type *const *types, size_t count,
                                   tarn_budget *budget, tarn_error *err) {
@@ -34,18 +34,12 @@ void tarn_group_table_clear(tarn_group_table *table) {
 void tarn_group_table_done(tarn_group_table *table) {
     tarn_rows_done(&table->keys);
     tarn_buffer_done(&table->hashes);
+    tarn_key_hasher_done(&table->hasher);
     tarn_buffer_done(&table->slots);
 }
 
 size_t tarn_group_table_bytes(const tarn_group_table *table) {
     return table->key_bytes + table->hashes.size + table->slots.size;
-}
-
-void tarn_hash_keys(const tarn_batch *keys, uint64_t *hashes) {
-    for (size_t k = 0; k < keys->column_count; k++)
-        tarn_hash_vector(&keys->columns[k], keys->rows, k > 0, hashes);
-    /* Products leave the low bits weak. */
-    for (size_t i = 0, rows = keys->rows; i < rows; i++) hashes[i] ^= hashes[i] >> 32;
 }
 
 static uint32_t mask_of(const tarn_group_table *table) {
@@ -78,7 +72,7 @@ static size_t probe(tarn_group_table *table, const uint64_t *hashes, size_t rows
              first_new = (uint32_t)table->keys.rows;
     size_t new_count = 0;
     for (uint32_t row = 0; row < rows; row++) {
-        __builtin_prefetch(&slots[hashes[row + PREFETCH_DISTANCE] & mask]);
+        __builtin_prefetch(&slots[hashes[MIN(row + PREFETCH_DISTANCE, rows - 1)] & mask]);
         uint32_t hash = (uint32_t)hashes[row], at = hash & mask, slot = slots[at];
         while (UNLIKELY((slot ? slot ^ hash : 0) > mask)) slot = slots[at = (at + 1) & mask];
         /* Whether a key is new cannot be predicted, so there is no branch on it. */
@@ -124,21 +118,35 @@ static ALWAYS_INLINE void mark_storage(tarn_storage storage, const tarn_vector *
             differs[row] |= !entries_equal(storage, data, row, kept_data, groups[row]);
         return;
     }
+    const tarn_vector given = *v;
+    const uint8_t *kept_nulls = kept->nulls;
     for (size_t row = 0; row < rows; row++) {
-        size_t entry = tarn_vector_entry(v, row);
-        bool is_null = v->nulls && v->nulls[entry], kept_is_null = kept->nulls && kept->nulls[groups[row]];
-        differs[row] |= (is_null != kept_is_null) |
-                        (!is_null & !entries_equal(storage, data, entry, kept_data, groups[row]));
+        size_t entry = tarn_vector_entry(&given, row);
+        bool is_null = given.nulls && given.nulls[entry],
+             kept_is_null = kept_nulls && kept_nulls[groups[row]];
+        differs[row] |= is_null != kept_is_null ||
+                        (!is_null && !entries_equal(storage, data, entry, kept_data, groups[row]));
     }
 }
 
 static void mark_differences(const tarn_vector *v, const tarn_vector *kept, const uint32_t *groups,
                              size_t rows, uint8_t *differs) {
+    if (v->shape == TARN_CONSTANT && tarn_vector_is_null(v, 0)) { /* as grouping sets give */
+        const uint8_t *nulls = kept->nulls;
+        for (size_t row = 0; row < rows; row++) differs[row] |= !nulls || !nulls[groups[row]];
+        return;
+    }
     tarn_storage storage = tarn_type_storage(v->type);
     switch (storage) {
     case TARN_I32: mark_storage(TARN_I32, v, kept, groups, rows, differs); break;
     case TARN_I64: mark_storage(TARN_I64, v, kept, groups, rows, differs); break;
-    case TARN_VIEWS: mark_storage(TARN_VIEWS, v, kept, groups, rows, differs); break;
+    case TARN_VIEWS:
+        /* Comparing branches on what it loads, so by itself it would wait for one cache miss at a time. */
+        for (size_t row = 0; kept->entries > CACHED_KEYS && row < rows; row++)
+            __builtin_prefetch(
+                (const void *)(uintptr_t)((const tarn_string *)kept->data)[groups[row]].words[1]);
+        mark_storage(TARN_VIEWS, v, kept, groups, rows, differs);
+        break;
     case TARN_RANGES:
     case TARN_FIELDS:
         for (size_t row = 0; row < rows; row++)
@@ -170,11 +178,10 @@ tarn_status tarn_group_table_find(tarn_group_table *table, const tarn_batch *key
     uint64_t *hashes;
     uint32_t *new_rows;
     uint8_t *differs;
-    NEW_RAW(hashes, rows + PREFETCH_DISTANCE, scratch, err);
+
     NEW_RAW(new_rows, rows + 1, scratch, err);
     NEW(differs, rows, scratch, err);
-    memset(hashes + rows, 0, PREFETCH_DISTANCE * sizeof *hashes);
-    tarn_hash_keys(keys, hashes);
+    TRY(tarn_hash_keys(&table->hasher, keys, scratch, &hashes, err));
     TRY(make_room(table, rows, err));
     size_t new_count = probe(table, hashes, rows, groups, new_rows);
     if (new_count) TRY(add_keys(table, keys, hashes, new_rows, new_count, err));

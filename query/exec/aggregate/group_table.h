@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/column.h"
+#include "exec/aggregate/key_hasher.h"
 
 /* Zeroed is safe to pass to `done`. */
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     tarn_buffer hashes; /* a uint64_t for each group */
     tarn_buffer slots;
     size_t key_bytes;
+    tarn_key_hasher hasher;
 } tarn_group_table;
 
 MUST_USE tarn_status tarn_group_table_init(tarn_group_table *table, const tarn_type *const *types,
@@ -16,9 +18,6 @@ MUST_USE tarn_status tarn_group_table_init(tarn_group_table *table, const tarn_t
 void tarn_group_table_clear(tarn_group_table *table); /* keeps the memory */
 void tarn_group_table_done(tarn_group_table *table);
 size_t tarn_group_table_bytes(const tarn_group_table *table);
-
-/* The table uses the low half of each hash, and leaves the high half for partitioning. */
-void tarn_hash_keys(const tarn_batch *keys, uint64_t *hashes);
 
 /* Writes the group of each row of a batch of keys, adding those that are new. */
 MUST_USE tarn_status tarn_group_table_find(tarn_group_table *table, const tarn_batch *keys,

@@ -34,6 +34,7 @@ struct tarn_grouping_input {
     tarn_grouping *grouping;
     tarn_groups *groups;
     tarn_ascent ascent;
+    tarn_key_hasher hasher;
     tarn_group_memo memo;
     size_t group_limit, byte_limit;
     uint64_t rows; /* that went into `groups` */
@@ -94,18 +95,18 @@ void tarn_grouping_free(tarn_grouping *grouping) {
 
 /* ---- Partitioning ---- */
 
-/* Opens `*writer` if need be. `hashes` may be NULL. */
+static tarn_status hash_rows(const tarn_grouping *grouping, tarn_key_hasher *hasher, const tarn_batch *batch,
+                             tarn_arena *scratch, uint64_t **out, tarn_error *err) {
+    tarn_batch keys = {batch->rows, grouping->shape->key_count, batch->columns};
+    return keys.column_count ? tarn_hash_keys(hasher, &keys, scratch, out, err) : TARN_OK;
+}
+
+/* Opens `*writer` if need be. */
 static tarn_status scatter(const tarn_grouping *grouping, size_t feed, tarn_spool_writer **writer,
                            const tarn_batch *batch, const uint64_t *hashes, tarn_arena *scratch,
                            tarn_error *err) {
     if (!*writer) TRY(tarn_spool_open(grouping->spools[feed], writer, err));
     if (!grouping->bits) return tarn_spool_append(*writer, 0, batch, NULL, batch->rows, err);
-    if (!hashes) {
-        uint64_t *computed;
-        NEW_RAW(computed, batch->rows, scratch, err);
-        tarn_hash_keys(&(tarn_batch){batch->rows, grouping->shape->key_count, batch->columns}, computed);
-        hashes = computed;
-    }
     uint32_t *partitions, mask = (1u << grouping->bits) - 1, shift = grouping->shift;
     NEW_RAW(partitions, batch->rows, scratch, err);
     for (size_t i = 0, rows = batch->rows; i < rows; i++)
@@ -116,13 +117,14 @@ static tarn_status scatter(const tarn_grouping *grouping, size_t feed, tarn_spoo
 static tarn_status scatter_groups(const tarn_grouping *grouping, tarn_spool_writer **writer,
                                   tarn_groups *groups, tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = budget_of(grouping->shape)};
-    const uint64_t *hashes = (const uint64_t *)groups->table.hashes.data;
+
     for (size_t first = 0; first < groups->count; first += TARN_BATCH_ROWS) {
         tarn_batch saved;
         tarn_arena_reset(&scratch);
         TRY(tarn_groups_save(groups, first, &scratch, &saved, err));
-        TRY(scatter(grouping, TARN_SAVED_FEED, writer, &saved, hashes ? hashes + first : NULL, &scratch,
-                    err));
+        uint64_t *hashes = groups->table.hashes.data ? (uint64_t *)groups->table.hashes.data + first : NULL;
+        if (!hashes) TRY(hash_rows(grouping, &groups->table.hasher, &saved, &scratch, &hashes, err));
+        TRY(scatter(grouping, TARN_SAVED_FEED, writer, &saved, hashes, &scratch, err));
     }
     tarn_profile_count(grouping->shape->plan, "groups partitioned", groups->count);
     return TARN_OK;
@@ -149,6 +151,7 @@ void tarn_grouping_input_free(tarn_grouping_input *input) {
     if (!input) return;
     tarn_groups_free(input->groups);
     tarn_groups_free_list(input->ascent.segments);
+    tarn_key_hasher_done(&input->hasher);
     tarn_buffer_done(&input->memo.slots);
     tarn_object_free(input);
 }
@@ -228,7 +231,9 @@ tarn_status tarn_grouping_add(tarn_grouping_input *input, size_t feed, const tar
     if (input->rows_to_bypass || shape->feeds.items[feed].collects) {
         input->rows_to_bypass -= MIN(input->rows_to_bypass, batch->rows);
         input->has_partitioned = true;
-        return scatter(input->grouping, feed, &input->writers[feed], batch, NULL, scratch, err);
+        uint64_t *hashes = NULL;
+        TRY(hash_rows(input->grouping, &input->hasher, batch, scratch, &hashes, err));
+        return scatter(input->grouping, feed, &input->writers[feed], batch, hashes, scratch, err);
     }
     if (!input->ascent.has_ended) {
         TRY(tarn_ascent_add(&input->ascent, shape, feed, batch, scratch, err));
@@ -399,6 +404,7 @@ static tarn_status read_chunk(tarn_grouping_reader *reader, size_t feed, size_t 
 
 static tarn_status split_partition(tarn_grouping_reader *reader, size_t partition, tarn_error *err) {
     const tarn_grouping *grouping = reader->grouping;
+    SCOPED(tarn_key_hasher_done) tarn_key_hasher hasher = {0};
     tarn_groups_free(TAKE(reader->groups));
     TRY(new_grouping(grouping->shape, grouping->shift - SPLIT_BITS, SPLIT_BITS, &reader->split, err));
     for (size_t f = 0; f < grouping->shape->feeds.count; f++) {
@@ -406,7 +412,9 @@ static tarn_status split_partition(tarn_grouping_reader *reader, size_t partitio
         for (size_t c = 0; c < tarn_spool_partition_size(grouping->spools[f], partition).chunks; c++) {
             tarn_batch batch;
             TRY(read_chunk(reader, f, partition, c, &batch, err));
-            TRY(scatter(reader->split, f, &writer, &batch, NULL, &reader->scratch, err));
+            uint64_t *hashes = NULL;
+            TRY(hash_rows(grouping, &hasher, &batch, &reader->scratch, &hashes, err));
+            TRY(scatter(reader->split, f, &writer, &batch, hashes, &reader->scratch, err));
         }
         if (writer) TRY(tarn_spool_close(writer, err));
     }

@@ -1,6 +1,6 @@
 /* Window functions. Rows are partitioned by the hash of PARTITION BY, and each thread sorts one such part at
  * a time into pages and computes them. Without PARTITION BY, all threads sort and one computes. */
-#include "exec/aggregate/group_table.h"
+#include "exec/aggregate/key_hasher.h"
 #include "exec/operands.h"
 #include "exec/sort/runs.h"
 #include "exec/sort/sorter.h"
@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     tarn_operand_values values;
+    tarn_key_hasher hasher;
     tarn_spool_writer *writer;
     tarn_sorter_input *input;
 
@@ -137,10 +138,10 @@ static tarn_status window_sink(tarn_task *t, const tarn_batch *in, UNUSED tarn_f
     uint64_t *hashes;
     uint32_t *parts;
     NEW_RAW(keys.columns, keys.column_count, t->scratch, t->err);
-    NEW_RAW(hashes, in->rows, t->scratch, t->err);
+
     NEW_RAW(parts, in->rows, t->scratch, t->err);
     for (size_t k = 0; k < keys.column_count; k++) keys.columns[k] = l->values.batch.columns[s->keys[k]];
-    tarn_hash_keys(&keys, hashes);
+    TRY(tarn_hash_keys(&l->hasher, &keys, t->scratch, &hashes, t->err));
     for (size_t i = 0; i < in->rows; i++) parts[i] = (uint32_t)(hashes[i] >> (64 - s->part_bits));
     return tarn_spool_scatter(l->writer, &l->values.batch, parts, t->err);
 }
@@ -285,6 +286,7 @@ static tarn_status window_source(tarn_task *t, tarn_batch *out, tarn_flow *flow)
 static void window_local_done(void *state) {
     window_local *l = state;
     tarn_operand_values_done(&l->values);
+    tarn_key_hasher_done(&l->hasher);
     for (size_t w = 0; w < l->runner_count; w++) tarn_window_runner_done(&l->runners[w]);
     tarn_page_cursor_done(&l->page);
     tarn_spool_free(l->pages.spool);
