@@ -81,7 +81,7 @@ static tarn_status run_attempts(tarn_session *session, tarn_request *request, ta
         if (status) status = find_cause(&run, status);
         tarn_profile_record(&run, status);
         tarn_query_done(&run.query);
-        env.store->ops->prefetch(env.store, NULL, 0);
+        if (env.store->ops->prefetch) env.store->ops->prefetch(env.store, NULL, 0);
         publish(session, NULL, 0);
         if (!status) {
             request->writes += run.is_write;
