@@ -22,5 +22,5 @@ if get_option('engine') and not meson.is_subproject()
     install_dir: get_option('mandir') / 'man1')
   custom_target(output: 'tarn.bash', command: [tarn_cli, 'completion'], capture: true, install: true,
     install_dir: get_option('datadir') / 'bash-completion/completions')
-  subdir('tests')
+  subdir(get_option('wheel') ? 'tools/python' : 'tests')
 endif

@@ -1,6 +1,7 @@
 /* tarn import and COPY INTO. */
 #include <strings.h>
 
+#include "bind/bind.h"
 #include "commands/commands.h"
 #include "commands/define.h"
 #include "commands/load.h"
@@ -140,10 +141,23 @@ static tarn_status load_files(tarn_query *q, import *job) {
     return TARN_OK;
 }
 
+static tarn_status load_query(tarn_query *q, const import *job) {
+    tarn_ast_query *query;
+    tarn_plan *rows;
+    tarn_target *target;
+    TRY(tarn_parse_query(q, job->options->query, 0, &query));
+    TRY(tarn_bind_query(q, query, &rows));
+    TRY(begin_target(q, job, rows, &target));
+    return write_rows(target, job->options, rows);
+}
+
 static tarn_status check_options(const tarn_import_options *options, tarn_error *err) {
     bool overwrites = options->replace_where || options->mode == TARN_SAVE_OVERWRITE;
     const char *fault =
-        !options->file_count                                           ? "there are no files to import"
+        !options->file_count && !options->query ? "there are no files to import"
+        : options->query && (options->file_count || options->option_count || options->schema ||
+                             options->rejects_file || options->skip_loaded)
+            ? "a query takes none of the options for files"
         : (options->mode == TARN_SAVE_MERGE) != (options->key != NULL) ? "merging and a key go together"
         : options->replace_where && options->mode > TARN_SAVE_OVERWRITE
             ? "replace_where is a way to overwrite"
@@ -176,7 +190,7 @@ import job = {options, .source = {.paths = options->files, .path_count = options
         TRY(check_layout(q, &job));
         job.source.target = job.table.snapshot->metadata->schema;
     }
-    return load_files(q, &job);
+    return options->query ? load_query(q, &job) : load_files(q, &job);
 }
 
 tarn_status tarn_command_copy_into(tarn_query *q, const tarn_statement *s) {

@@ -26,8 +26,8 @@ tarn_status tarn_import(tarn_session *session, const char *table, const tarn_imp
                         const tarn_receiver *receiver, tarn_error *err) {
     static const tarn_import_options none;
     if (!options) options = &none;
-    return tarn_run_call(session, (tarn_sql_options){.write_id = options->write_id}, receiver, run_import,
-                         &(table_call){table, options}, err);
+    tarn_sql_options sql = {options->parameters, options->parameter_count, options->write_id};
+    return tarn_run_call(session, sql, receiver, run_import, &(table_call){table, options}, err);
 }
 
 static tarn_status run_export(tarn_query *q, void *context) {

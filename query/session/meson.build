@@ -1,4 +1,6 @@
 query_sources += files(
+  'arrow_stream.c',
+  'arrow_view.c',
   'config.c',
   'file_source.c',
   'names.c',

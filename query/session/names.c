@@ -9,6 +9,7 @@
 #include "core/value_text.h"
 #include "functions/coerce.h"
 #include "functions/program.h"
+#include "session/arrow_view.h"
 #include "session/file_source.h"
 #include "session/tables.h"
 #include "sql/parser.h"
@@ -82,6 +83,8 @@ tarn_status tarn_resolve_table(tarn_query *q, const tarn_ast_table *table, const
     if (table->version || table->timestamp)
         return tarn_query_fail(q, table->position, "UNSUPPORTED_FEATURE",
                                "`%s` is not a Delta table, so it has no versions", place.label);
+    out->relation = tarn_arrow_view_relation(q->session, place.entry);
+    if (out->relation) return TARN_OK;
     if (place.entry && place.entry->kind == TARN_CATALOG_VIEW)
         return open_view(q, &place, scope ? scope->depth + 1 : 1, table->position, out);
     return open_plain_files(q, &place, &out->relation);

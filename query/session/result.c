@@ -21,6 +21,14 @@ struct tarn_result {
     tarn_buffer text;
 };
 
+const tarn_type *tarn_result_schema(const tarn_result *result) {
+    return result->schema;
+}
+
+const tarn_batch *tarn_result_batch(const tarn_result *result) {
+    return result->batch;
+}
+
 size_t tarn_result_columns(const tarn_result *result) {
     return result->schema->field_count;
 }
@@ -86,7 +94,7 @@ static tarn_status enter_stage(tarn_result *result, result_stage stage, tarn_err
     const tarn_receiver *receiver = &result->run->request->receiver;
     if (result->stage == BEFORE_ROWS) {
         TRY(tarn_text_confirm(*result->run->text_state, err));
-        result->run->gave_rows = true;
+        result->run->cannot_rerun = true;
         if (receiver->begin) TRY(receiver->begin(receiver->context, result, err));
     }
     result->stage = stage;

@@ -3,6 +3,10 @@
 
 #include "exec/execute.h"
 #include "sql/ast.h"
+#include "tarn/tarn.h"
+
+const tarn_type *tarn_result_schema(const tarn_result *result);
+const tarn_batch *tarn_result_batch(const tarn_result *result); /* in the `rows` callback */
 
 typedef struct tarn_destination {
     tarn_consumer add; /* its context is the destination */

@@ -6,6 +6,8 @@
 #include "commands/cache.h"
 #include "core/random.h"
 #include "observe/profile_log.h"
+#include "session/arrow_stream.h"
+#include "session/arrow_view.h"
 #include "session/session.h"
 #include "sql/parser.h"
 
@@ -83,14 +85,17 @@ static tarn_status run_attempts(tarn_session *session, tarn_request *request, ta
         tarn_query_done(&run.query);
         if (env.store->ops->prefetch) env.store->ops->prefetch(env.store, NULL, 0);
         publish(session, NULL, 0);
+        tarn_arrow_views_sweep(session);
         if (!status) {
             request->writes += run.is_write;
             tarn_summary_deliver(&run.summary, &request->receiver);
             return TARN_OK;
         }
-        if (run.gave_rows) return status;
+        if (run.cannot_rerun) return status;
         if (tarn_text_guess_failed(text_state)) continue;
-        if (status == TARN_NO_MEMORY && !run.committed && tarn_cache_yield(session)) continue;
+        if (status == TARN_NO_MEMORY && !run.committed &&
+            (tarn_cache_yield(session) || tarn_arrow_views_yield(session)))
+            continue;
         if (status != TARN_CONFLICT) return status;
         if (conflicts == session->config.commit_retries) {
             tarn_error_append(err, "; gave up after %" PRId64 " attempts", conflicts + 1);
@@ -100,10 +105,16 @@ static tarn_status run_attempts(tarn_session *session, tarn_request *request, ta
     }
 }
 
+tarn_status tarn_check_idle(tarn_session *session, tarn_error *err) {
+    bool streams = tarn_stream_has_session(session);
+    if (!streams && !session->run) return TARN_OK;
+    return tarn_fail(err, TARN_INVALID, "SESSION_IN_USE", "a session runs one statement at a time%s",
+                     streams ? "; read its open stream to the end, or close that" : "");
+}
+
 tarn_status tarn_run_statement(tarn_session *session, tarn_request *request, tarn_statement_body body,
                                void *context, tarn_error *err) {
-    if (session->run)
-        return tarn_fail(err, TARN_INVALID, "SESSION_IN_USE", "a session runs one statement at a time");
+    TRY(tarn_check_idle(session, err));
     tarn_status status = run_attempts(session, request, body, context, err);
     if (status) atomic_store(&session->cancel.requested, false);
     return status;

@@ -7,6 +7,8 @@
 #include "commands/cache.h"
 #include "core/pool.h"
 #include "s3/s3_store.h"
+#include "session/arrow_stream.h"
+#include "session/arrow_view.h"
 #include "session/paths.h"
 
 /* One set for all sessions, as with malloc: a result handed out as Arrow may outlive its session. */
@@ -128,7 +130,10 @@ tarn_status tarn_session_open(const tarn_session_options *options, tarn_session 
 
 void tarn_session_close(tarn_session *session) {
     if (!session) return;
+    tarn_stream_abandon(session);
     tarn_cache_forget_all(session);
+    session->temporary_views.count = 0;
+    tarn_arrow_views_sweep(session);
     tarn_snapshot_cache_done(&session->snapshots);
     tarn_catalog_freep(&session->catalog);
     tarn_pool_free(session->pool);

@@ -11,7 +11,9 @@
 #define TARN_GLOBAL_TEMP "global_temp"
 #define TARN_MAX_FACTS 16
 
+typedef struct tarn_arrow_view tarn_arrow_view;
 typedef struct tarn_cache tarn_cache;
+typedef struct tarn_stream tarn_stream;
 
 /* One call of the public API, which may run several statements. */
 typedef struct {
@@ -52,7 +54,7 @@ typedef struct {
     tarn_request *request;
     tarn_text_state **text_state; /* outlasts the attempt; made on first use */
     const char *write_app;        /* what --txn records for this statement */
-    bool is_write, catalog_is_fresh, gave_rows, committed, used_parameter;
+    bool is_write, catalog_is_fresh, cannot_rerun, committed, used_parameter;
     TARN_LIST(tarn_pinned_table) tables;
     TARN_LIST(tarn_view_scope) views;
     tarn_properties temporary_views_named; /* keys: the labels of those that the statement itself names */
@@ -83,7 +85,9 @@ struct tarn_session {
     tarn_snapshot_cache snapshots;
     tarn_catalog_entries temporary_views; /* their database is "" or TARN_GLOBAL_TEMP */
     tarn_cache *caches;
-    uint64_t attempts; /* so far, at all statements */
+    tarn_arrow_view *arrow_views;
+    tarn_stream *_Atomic stream; /* a result that is not yet read to its end */
+    uint64_t attempts;           /* so far, at all statements */
 
     pthread_mutex_t lock; /* guards `run` and `started` against tarn_session_progress */
     tarn_run *run;
@@ -93,6 +97,9 @@ struct tarn_session {
 static inline tarn_run *tarn_run_of(const tarn_query *q) {
     return q->session->run;
 }
+
+/* Fails while a statement runs, or a stream is unfinished. */
+MUST_USE tarn_status tarn_check_idle(tarn_session *session, tarn_error *err);
 
 /* Brings the store in line with the settings. */
 MUST_USE tarn_status tarn_session_prepare_store(tarn_session *session, tarn_error *err);

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tarn/arrow.h"
 #include "tarn/error.h"
 
 #ifdef __cplusplus
@@ -119,6 +120,8 @@ typedef struct {
     size_t parameter_count;
     tarn_write_id write_id;
     const char *output_file; /* rows go there, in the format of its ending, and not to the receiver */
+    /* Lets a temporary view hold parameters, which the caller then passes to each statement that reads it. */
+    bool parameters_recur;
 } tarn_sql_options;
 
 /* Runs statements, each its own transaction, up to the first that fails. `options` and `receiver` may be
@@ -126,6 +129,23 @@ typedef struct {
 TARN_API TARN_MUST_USE tarn_status tarn_sql(tarn_session *session, const char *text, size_t length,
                                             const tarn_sql_options *options, const tarn_receiver *receiver,
                                             tarn_error *err);
+
+/* The same, with the rows as an Arrow stream of struct arrays; of `receiver`, only `summary` is called. At
+ * most one of the statements may give rows; if none does, the stream has no columns. Returns when the first
+ * array is ready, and runs at most two arrays ahead of the reader. A later failure comes from get_next, with
+ * "[CLASS] message" from get_last_error.
+ *
+ * The stream counts as a call on the session until it ends, fails or is released; releasing it cancels what
+ * is left. The caller releases the stream and each array, which may outlive the session. */
+TARN_API TARN_MUST_USE tarn_status tarn_sql_stream(tarn_session *session, const char *text, size_t length,
+                                                   const tarn_sql_options *options,
+                                                   const tarn_receiver *receiver,
+                                                   struct ArrowArrayStream *out, tarn_error *err);
+
+/* Creates or replaces a temporary view with a copy of the stream's rows, which spills when memory is short.
+ * `name` is written as in SQL. Reads the stream to its end, and releases it, after a failure too. */
+TARN_API TARN_MUST_USE tarn_status tarn_register_stream(tarn_session *session, const char *name,
+                                                        struct ArrowArrayStream *stream, tarn_error *err);
 
 /* Whether the text ends with a semicolon outside quotes and comments, or holds no statement. For shells. */
 TARN_API bool tarn_sql_is_complete(const char *text, size_t length);
@@ -159,6 +179,9 @@ typedef struct {
     const char *rejects_file; /* bad rows go there and do not stop the load */
     bool merge_schema, skip_loaded;
     tarn_write_id write_id;
+    const char *query; /* in place of `files`: its rows are loaded */
+    const tarn_parameter *parameters;
+    size_t parameter_count;
 } tarn_import_options;
 
 /* Loads files in one transaction, matching columns by name. Creates the table if it is missing. */
@@ -196,10 +219,12 @@ TARN_API TARN_MUST_USE tarn_status tarn_verify(tarn_session *session, const char
                                                const tarn_receiver *receiver, tarn_error *err);
 
 /* A row for each thing that slows the table down, with the statement that mends it. Changes nothing. */
-TARN_API TARN_MUST_USE tarn_status tarn_doctor(tarn_session *session, const char *table, const tarn_receiver *receiver, tarn_error *err);
+TARN_API TARN_MUST_USE tarn_status tarn_doctor(tarn_session *session, const char *table,
+                                               const tarn_receiver *receiver, tarn_error *err);
 
 /* Describes the warehouse's tables and the settings and, if asked, the user's recent statements there. */
-TARN_API TARN_MUST_USE tarn_status tarn_overview(tarn_session *session, bool with_statements, tarn_profile_callback give, void *context, tarn_error *err);
+TARN_API TARN_MUST_USE tarn_status tarn_overview(tarn_session *session, bool with_statements,
+                                                 tarn_profile_callback give, void *context, tarn_error *err);
 
 /* Helpers for front ends */
 

@@ -1,0 +1,200 @@
+"""A libtarn session, made safe for threads and Ctrl-C."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import logging
+import os
+import re
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
+from ctypes import byref
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from tarndb import _abi
+from tarndb._abi import encode
+from tarndb._sql import Parameter
+from tarndb.errors import Cancelled, CommitConflict, CommitUnknown, TarnError
+
+T = TypeVar("T")
+Summary = dict[str, Any]
+
+_BY_STATUS = {_abi.CONFLICT: CommitConflict, _abi.CANCELLED: Cancelled, _abi.UNDECIDED: CommitUnknown}
+_STREAM_ERROR = re.compile(r"\[([\w.]+)\] (.*)", re.DOTALL)
+_CANCEL_CLASSES = ("CANCELLED", "TIMEOUT")
+
+
+def _log_notice(_context: int, text: bytes) -> None:
+    logging.getLogger("tarndb").warning("%s", text.decode(errors="replace"))
+
+
+_NOTICE_CALLBACK = _abi.NoticeCallback(_log_notice)
+
+
+def _check(function: Callable[..., int], *arguments: object) -> None:
+    error = _abi.Error()
+    if status := function(*arguments, byref(error)):
+        kind = _BY_STATUS.get(status, TarnError)
+        raise kind(error.error_class.decode(), error.message.decode(errors="replace"))
+
+
+def _next_batch(reader: pa.RecordBatchReader) -> pa.RecordBatch | None:
+    try:
+        return reader.read_next_batch()
+    except StopIteration:
+        return None
+    except (OSError, pa.ArrowException) as failure:
+        if not (found := _STREAM_ERROR.match(str(failure))):
+            raise
+        raise (Cancelled if found[1] in _CANCEL_CLASSES else TarnError)(found[1], found[2]) from None
+
+
+def _bound(parameters: Sequence[Parameter]) -> dict[str, Any]:
+    items = [_abi.Parameter(encode(p.name), encode(p.value), encode(p.type)) for p in parameters]
+    return {"parameters": (_abi.Parameter * len(items))(*items), "parameter_count": len(items)}
+
+
+def _receiver(summary: Summary) -> _abi.Receiver:
+    def keep(_context: int, given: Any) -> None:
+        summary.update(json.loads(given.contents.json))
+
+    return _abi.Receiver(summary=_abi.SummaryCallback(keep))
+
+
+def _bytes_of(size: int | str) -> int:
+    parsed = ctypes.c_int64()
+    if not _abi.library().tarn_parse_size(encode(str(size)), byref(parsed)) or parsed.value < 0:
+        raise ValueError(f"{size!r} is not a size, such as '512MB' or '4g'")
+    return parsed.value
+
+
+def _close(handle: ctypes.c_void_p, process: int) -> None:
+    if os.getpid() == process:  # a forked child has none of the session's threads
+        _abi.library().tarn_session_close(handle)
+
+
+class Engine:
+    def __init__(
+        self,
+        warehouse: str | None,
+        settings: Mapping[str, str],
+        threads: int,
+        memory: int | str,
+        temp_dir: str | None,
+        timeout: float,
+    ) -> None:
+        self._tarn = _abi.library()
+        self._handle = ctypes.c_void_p()
+        self._turn = threading.Lock()  # held for each call
+        self._state = threading.RLock()  # guards the next two
+        self._running: object = None
+        self._cancel_sent = False
+        self._process = os.getpid()
+        pairs = (_abi.Pair * len(settings))(*(_abi.Pair(encode(k), encode(v)) for k, v in settings.items()))
+        limits = (threads, _bytes_of(memory), timeout)
+        options = _abi.SessionOptions(
+            encode(warehouse), encode(temp_dir), *limits, pairs, len(pairs), _NOTICE_CALLBACK
+        )
+        _check(self._tarn.tarn_session_open, byref(options), byref(self._handle))
+        self._close = weakref.finalize(self, _close, self._handle, self._process)
+        self._close.atexit = False  # a daemon thread may still be in a call
+
+    def close(self) -> None:
+        with self._turn:
+            self._close()
+
+    def cancel(self, only: object = None) -> None:
+        with self._state:
+            if self._running and only in (None, self._running):
+                self._cancel_sent = True
+                self._tarn.tarn_session_cancel(self._handle)
+
+    def _run(self, work: Callable[[], T], outcome: Future[T]) -> None:
+        with self._turn:
+            with self._state:
+                if not outcome.set_running_or_notify_cancel():
+                    return
+                self._running = outcome
+            try:
+                if not self._close.alive:
+                    raise TarnError("SESSION_CLOSED", "the session is closed")
+                outcome.set_result(work())
+            except BaseException as failure:
+                outcome.set_exception(failure)
+            with self._state:
+                self._running = None
+                if self._cancel_sent:  # one that came too late would stop the next call: spend it
+                    self._tarn.tarn_sql(self._handle, b" ", 1, None, None, byref(_abi.Error()))
+                self._cancel_sent = False
+
+    def _call(self, work: Callable[[], T]) -> T:
+        """Works on another thread, since Python handles signals only between the main thread's calls."""
+        if os.getpid() != self._process:
+            raise TarnError("SESSION_CLOSED", "a session does not survive a fork; connect in this process")
+        outcome: Future[T] = Future()
+        try:
+            threading.Thread(target=self._run, args=(work, outcome), name="tarndb").start()
+            wait([outcome])
+        except BaseException:
+            if not outcome.cancel():
+                self.cancel(outcome)
+                wait([outcome])
+            raise
+        return outcome.result()
+
+    def _open(
+        self, text: str, parameters: Sequence[Parameter], receiver: _abi.Receiver, file: str | None = None
+    ) -> pa.RecordBatchReader:
+        sql, stream = text.encode(), _abi.ArrowArrayStream()
+        options = _abi.SqlOptions(**_bound(parameters), output_file=encode(file), parameters_recur=True)
+        arguments = (sql, len(sql), byref(options), byref(receiver), byref(stream))
+        _check(self._tarn.tarn_sql_stream, self._handle, *arguments)
+        return pa.RecordBatchReader._import_from_c(ctypes.addressof(stream))
+
+    def run(
+        self, text: str, parameters: Sequence[Parameter], file: str | None = None
+    ) -> tuple[pa.Table, Summary]:
+        summary: Summary = {}
+        receiver = _receiver(summary)
+
+        def read_all() -> pa.Table:
+            with self._open(text, parameters, receiver, file) as reader:
+                return pa.Table.from_batches(list(iter(lambda: _next_batch(reader), None)), reader.schema)
+
+        return self._call(read_all), summary
+
+    def stream(
+        self, text: str, parameters: Sequence[Parameter]
+    ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        reader = self._call(lambda: self._open(text, parameters, _abi.Receiver()))
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            with reader:
+                while (batch := self._call(lambda: _next_batch(reader))) is not None:
+                    yield batch
+
+        return reader.schema, batches()
+
+    def register(self, quoted_name: str, data: Any) -> None:
+        capsule = data.__arrow_c_stream__()
+
+        def read() -> None:
+            stream = _abi.capsule_pointer(capsule, b"arrow_array_stream")
+            _check(self._tarn.tarn_register_stream, self._handle, encode(quoted_name), stream)
+
+        self._call(read)
+
+    def save(self, table: str, parameters: Sequence[Parameter], **fields: str | int | None) -> Summary:
+        """`fields` are those of tarn_import_options."""
+        summary: Summary = {}
+        receiver = _receiver(summary)
+        given = {key: encode(value) if isinstance(value, str) else value for key, value in fields.items()}
+        options = _abi.ImportOptions(**given, **_bound(parameters))
+        arguments = (self._handle, encode(table), byref(options), byref(receiver))
+        self._call(lambda: _check(self._tarn.tarn_import, *arguments))
+        return summary
