@@ -108,24 +108,31 @@ static tarn_status bind_arguments(tarn_scope *scope, const tarn_ast_expr *call, 
 
 /* How often `arg` stands in what a call was resolved to. */
 static size_t count_uses(const tarn_expr *expr, const tarn_expr *arg, const tarn_named_exprs *args) {
-    for (size_t i = 0; i < args->count; i++)
+    for (size_t i = 0; expr->arg_count && i < args->count; i++)
         if (expr == args->items[i].expr) return expr == arg;
     size_t uses = 0;
     for (size_t i = 0; i < expr->arg_count; i++) uses += count_uses(expr->args[i], arg, args);
     return uses;
 }
 
-/* Resolving may repeat an argument, as nullif does, and nested calls then multiply its size. */
+static bool count_node(const tarn_expr *expr UNUSED, void *count) {
+    ++*(size_t *)count;
+    return false;
+}
+
+/* Resolving may repeat an argument, as nullif does, and nested calls then multiply its size. Of many
+ * arguments it repeats only the first, as decode does. */
 static tarn_status resolve(tarn_binder *binder, const tarn_named_exprs *args, size_t work, tarn_expr **call) {
     tarn_position position = (*call)->position;
     TRY(tarn_call_resolve(binder->q, call));
-    if (work < LARGE_ARGUMENTS || args->count > 4) return TARN_OK;
-    size_t most = 1;
-    for (size_t i = 0; i < args->count; i++) {
-        size_t uses = args->items[i].expr->arg_count ? count_uses(*call, args->items[i].expr, args) : 1;
-        most = MAX(most, uses);
+    for (size_t i = 0; work >= LARGE_ARGUMENTS && i < (args->count > 4 ? 1 : args->count); i++) {
+        const tarn_expr *arg = args->items[i].expr;
+        size_t size = 0, uses = arg->arg_count ? count_uses(*call, arg, args) : 1;
+        if (uses < 2) continue;
+        tarn_expr_any(arg, count_node, &size);
+        TRY(tarn_bind_add_work(binder, (uses - 1) * size, position));
     }
-    return tarn_bind_add_work(binder, (most - 1) * work, position);
+    return TARN_OK;
 }
 
 tarn_status tarn_bind_struct(tarn_query *q, const tarn_named_exprs *fields, tarn_position position,

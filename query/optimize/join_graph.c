@@ -1,5 +1,6 @@
 #include "optimize/join_graph.h"
 
+#include "functions/function.h"
 #include "optimize/rewrite.h"
 
 /* What it costs to hold a row and index it, and to stream one past, where making a row costs 1. Most rows
@@ -9,11 +10,55 @@
 
 #define BIT(index) ((tarn_input_set)1 << (index))
 
+static bool is_column_of(const tarn_expr *expr, void *plan) {
+    return expr->kind == TARN_EXPR_COLUMN &&
+           tarn_columns_find(&((tarn_plan *)plan)->columns, expr->column.id) >= 0;
+}
+
+static bool is_division(const tarn_expr *expr) {
+    static const char *const names[] = {"/", "%", "div", "pmod"};
+    for (size_t i = 0; expr->kind == TARN_EXPR_CALL && i < COUNT_OF(names); i++)
+        if (!strcmp(expr->call.function->name, names[i])) return true;
+    return false;
+}
+
+/* Whether the expression parses text from `input`, or divides by a value of it, with no CASE to guard that.
+ * Unlike an overflow, these fail on everyday data, such as the rows that an earlier join was to drop. */
+static bool may_reject(const tarn_expr *expr, tarn_plan *input) {
+    bool parses = expr->kind == TARN_EXPR_CAST && expr->cast_mode == TARN_CAST_ANSI &&
+                  expr->args[0]->type->id == TARN_STRING;
+    if ((parses || is_division(expr)) && tarn_expr_any(expr->args[expr->arg_count - 1], is_column_of, input))
+        return true;
+    for (size_t i = 0; i < (expr->kind == TARN_EXPR_CASE ? 1 : expr->arg_count); i++)
+        if (may_reject(expr->args[i], input)) return true;
+    return false;
+}
+
+static bool has_cross_join(const tarn_plan *plan) {
+    if (plan->kind == TARN_PLAN_FILTER) return has_cross_join(plan->children[0]);
+    if (plan->kind != TARN_PLAN_JOIN) return false;
+    if (plan->join.kind != TARN_JOIN_INNER) return has_cross_join(plan->children[0]);
+    return (!plan->exprs.count && !plan->join.keys.count) || has_cross_join(plan->children[0]) ||
+           has_cross_join(plan->children[1]);
+}
+
+/* Whether the node's conditions must see only the rows that a child gives, which is then ordered on its own.
+ * A child with a cross join is only an accident of how the tables were listed. */
+static bool relies_on_child(const tarn_plan *plan, size_t index) {
+    tarn_plan *child = plan->children[index];
+    bool rejects =
+        plan->kind == TARN_PLAN_JOIN && plan->join.membership && may_reject(plan->join.membership, child);
+    for (size_t i = 0; !rejects && i < plan->exprs.count; i++)
+        rejects = may_reject(plan->exprs.items[i], child);
+    return rejects && !has_cross_join(child);
+}
+
 bool tarn_is_reorderable(const tarn_plan *plan) {
     if ((plan->kind != TARN_PLAN_JOIN && plan->kind != TARN_PLAN_FILTER) || tarn_plan_is_volatile(plan))
         return false;
     if (plan->kind == TARN_PLAN_FILTER)
-        return !plan->children[0]->hint && tarn_is_reorderable(plan->children[0]);
+        return !plan->children[0]->hint && !relies_on_child(plan, 0) &&
+               tarn_is_reorderable(plan->children[0]);
     /* A correlated subquery must not meet rows that were to be dropped first: for those it may give two
      * values. */
     if (plan->join.kind == TARN_JOIN_SINGLE) return !plan->exprs.count && !plan->join.keys.count;
@@ -32,24 +77,29 @@ static tarn_status collect_keys(tarn_join_graph *graph, const tarn_plan *join) {
     return TARN_OK;
 }
 
+static tarn_status add_input(tarn_join_graph *graph, tarn_plan *plan, tarn_plan *join) {
+    tarn_query *q = graph->estimator->query;
+    PUSH(graph->inputs, &q->arena, q->err, (tarn_join_vertex){plan, join});
+    return TARN_OK;
+}
+
 /* `promised` inputs are still to come from the nodes above. */
 static tarn_status collect(tarn_join_graph *graph, tarn_plan *plan, size_t promised, bool is_root) {
-    tarn_query *q = graph->estimator->query;
     bool is_settled = !is_root && (plan->hint || plan->measured_rows > 0);
     if (is_settled || !tarn_is_reorderable(plan) ||
-        graph->inputs.count + promised + 2 > TARN_MOST_JOIN_INPUTS) {
-        PUSH(graph->inputs, &q->arena, q->err, (tarn_join_vertex){plan});
-        return TARN_OK;
-    }
+        graph->inputs.count + promised + 2 > TARN_MOST_JOIN_INPUTS)
+        return add_input(graph, plan, NULL);
     bool is_join = plan->kind == TARN_PLAN_JOIN;
-    TRY(collect(graph, plan->children[0], promised + is_join, is_root && !is_join));
-    if (is_join && plan->join.kind != TARN_JOIN_INNER) {
-        PUSH(graph->inputs, &q->arena, q->err, (tarn_join_vertex){plan->children[1], plan});
-        return TARN_OK;
+    for (size_t i = 0; i < plan->child_count; i++) {
+        tarn_plan *child = plan->children[i];
+        if (i && plan->join.kind != TARN_JOIN_INNER) return add_input(graph, child, plan);
+        if (relies_on_child(plan, i))
+            TRY(add_input(graph, child, NULL));
+        else
+            TRY(collect(graph, child, promised + (is_join && !i), is_root && !is_join));
     }
-    if (is_join) TRY(collect(graph, plan->children[1], promised, false));
     if (is_join) TRY(collect_keys(graph, plan));
-    return tarn_exprs_append(q, &graph->conditions, &plan->exprs);
+    return tarn_exprs_append(graph->estimator->query, &graph->conditions, &plan->exprs);
 }
 
 tarn_status tarn_join_graph_collect(tarn_join_graph *graph, tarn_plan *root) {

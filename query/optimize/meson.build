@@ -3,6 +3,7 @@ query_sources += files(
   'answer_from_metadata.c',
   'boolean_logic.c',
   'choose_build_sides.c',
+  'drop_null_checks.c',
   'estimate.c',
   'filter_ctes.c',
   'join_graph.c',

@@ -13,6 +13,7 @@ typedef enum {
     FILTER_CTES,
     REMOVE_EMPTY,
     PUSH_LIMITS,
+    NULL_CHECKS,
     PRUNE_COLUMNS,
     PRUNE_FIELDS,
     METADATA,
@@ -34,6 +35,7 @@ static const struct {
     [FILTER_CTES] = {"filter_ctes", tarn_filter_ctes},
     [REMOVE_EMPTY] = {"remove_empty", tarn_remove_empty},
     [PUSH_LIMITS] = {"push_limits", tarn_push_limits},
+    [NULL_CHECKS] = {"drop_null_checks", tarn_drop_null_checks},
     [PRUNE_COLUMNS] = {"prune_columns", tarn_prune_columns},
     [PRUNE_FIELDS] = {"prune_fields", tarn_prune_fields},
     [METADATA] = {"answer_from_metadata", tarn_answer_from_metadata},
@@ -46,10 +48,10 @@ static const struct {
 /* Pushing filters puts constants into conditions and conditions into CTEs, so some rules run again. Columns
  * are pruned before the estimates, which read statistics for each, and again once the joins have moved. */
 static const rule_id sequence[] = {
-    SIMPLIFY,    INLINE_CTES,       PRUNE_COLUMNS, MERGE_PROJECTIONS, OUTER_JOINS, PUSH_FILTERS,
-    SIMPLIFY,    FILTER_CTES,       OUTER_JOINS,   PUSH_FILTERS,      SIMPLIFY,    REMOVE_EMPTY,
-    PUSH_LIMITS, MERGE_PROJECTIONS, PRUNE_COLUMNS, PRUNE_FIELDS,      METADATA,    ORDER_JOINS,
-    JOIN_KEYS,   PRUNE_COLUMNS,     BUILD_SIDES,   RUNTIME_FILTERS,
+    SIMPLIFY,    INLINE_CTES,       PRUNE_COLUMNS, MERGE_PROJECTIONS, OUTER_JOINS,     PUSH_FILTERS,
+    SIMPLIFY,    FILTER_CTES,       OUTER_JOINS,   PUSH_FILTERS,      SIMPLIFY,        REMOVE_EMPTY,
+    PUSH_LIMITS, MERGE_PROJECTIONS, NULL_CHECKS,   PRUNE_COLUMNS,     PRUNE_FIELDS,    METADATA,
+    ORDER_JOINS, JOIN_KEYS,         PRUNE_COLUMNS, BUILD_SIDES,       RUNTIME_FILTERS,
 };
 
 const char *tarn_rule_name(size_t index) {

@@ -1,5 +1,6 @@
 /* Moves each condition as far toward the scans as it can go, and infers others on the way through joins.
  * Conditions keep their order, since an earlier one may guard a later one that can fail. */
+#include "functions/arguments.h"
 #include "optimize/boolean_logic.h"
 #include "optimize/rewrite.h"
 #include "optimize/rules.h"
@@ -34,6 +35,11 @@ static tarn_status push_through(tarn_query *q, tarn_plan **slot, tarn_expr_list 
     return tarn_add_filter(q, slot, &above);
 }
 
+/* Equal floats can differ, in the sign of zero, so a condition may hold for one and not for the other. */
+static bool equals_are_alike(const tarn_type *type) {
+    return !tarn_type_contains(type, TARN_FLOAT) && !tarn_type_contains(type, TARN_DOUBLE);
+}
+
 static tarn_status push_through_definitions(tarn_query *q, tarn_plan **slot, tarn_expr_list conditions,
                                             size_t count) {
     const tarn_plan *plan = *slot;
@@ -42,6 +48,7 @@ static tarn_status push_through_definitions(tarn_query *q, tarn_plan **slot, tar
     for (size_t i = 0; conditions.count && i < count; i++) {
         tarn_expr *definition = plan->exprs.items[i];
         is_volatile |= tarn_expr_is_volatile(definition);
+        if (plan->kind == TARN_PLAN_AGGREGATE && !equals_are_alike(definition->type)) continue;
         if (tarn_expr_is_small(definition, MOST_INLINED_NODES))
             TRY(tarn_column_map_put(q, &through, plan->columns.items[i].id, definition));
     }
@@ -53,7 +60,8 @@ static tarn_status push_through_window(tarn_query *q, tarn_plan **slot, tarn_exp
     tarn_column_set keys = {0};
     for (size_t i = 0; i < (*slot)->exprs.count; i++) {
         const tarn_expr *key = (*slot)->exprs.items[i];
-        if (key->kind == TARN_EXPR_COLUMN) TRY(tarn_column_set_add(q, &keys, key->column.id));
+        if (key->kind == TARN_EXPR_COLUMN && equals_are_alike(key->type))
+            TRY(tarn_column_set_add(q, &keys, key->column.id));
     }
     return push_through(q, slot, conditions, &keys, 0);
 }
@@ -105,14 +113,12 @@ static tarn_status add_inferred(tarn_query *q, side *to, tarn_expr *condition) {
     return tarn_expr_conjuncts(q, condition, &to->conditions);
 }
 
-/* With a.x = b.x, what holds for a.x holds for b.x. Equal floats can differ, in the sign of zero. */
+/* With a.x = b.x, what holds for a.x holds for b.x. */
 static tarn_status infer_across(tarn_query *q, const tarn_expr_list *matching, const side *from, side *to) {
     tarn_column_map twins = {0};
     for (size_t i = 0; from->conditions.count && i < matching->count; i++) {
         tarn_expr **args = matching->items[i]->args;
-        if (!tarn_is_column_equality(matching->items[i]) || tarn_type_is_floating(args[0]->type) ||
-            tarn_type_is_nested(args[0]->type))
-            continue;
+        if (!tarn_is_column_equality(matching->items[i]) || !equals_are_alike(args[0]->type)) continue;
         bool first_is_from = tarn_column_set_has(&from->columns, args[0]->column.id);
         if (tarn_column_set_has(&to->columns, args[first_is_from]->column.id))
             TRY(tarn_column_map_put(q, &twins, args[!first_is_from]->column.id, args[first_is_from]));

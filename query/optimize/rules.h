@@ -11,6 +11,7 @@ MUST_USE tarn_status tarn_inline_ctes(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_filter_ctes(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_remove_empty(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_push_limits(tarn_query *q, tarn_plan **plan);
+MUST_USE tarn_status tarn_drop_null_checks(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_prune_columns(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_prune_fields(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_answer_from_metadata(tarn_query *q, tarn_plan **plan);

@@ -55,6 +55,7 @@ class Generator:
         self.choices: list[int] = []
         self.aliases = 0
         self.ctes: list[Relation] = []
+        self.outer: Scope = []  # the columns of the queries around the one being made
 
     def below(self, count: int) -> int:
         choice = next(self.given, None)
@@ -116,14 +117,35 @@ class Generator:
         kind = self.pick(["int", "int", "int", *KINDS])
         return f"{self.value(left, kind, 1)} = {self.value(right, kind, 1)}"
 
-    def subquery_test(self, outer: Scope, depth: int) -> str:
-        inner, kind = self.source(depth - 1), self.pick(KINDS[:5])
+    def correlated(self, scope: Scope, make: Callable[[int], Relation], depth: int) -> Relation:
+        """A relation that may read `scope`, at any depth within it."""
+        before, self.outer = self.outer, self.outer + scope
+        relation = make(depth)
+        self.outer = before
+        return relation
+
+    def scalar(self, outer: Scope, kind: str, depth: int) -> str:
+        inner = self.correlated(outer, self.source, depth - 1)
+        rest = f"FROM {inner.text} WHERE {self.link(inner.columns, outer)}"
+        value = self.leaf(inner.columns, kind)
+        forms = [f"max({value}) {rest}", f"min({value}) {rest} HAVING count(*) < 3"]
+        forms.append(f"{value} AS v {rest} ORDER BY v DESC NULLS LAST LIMIT 1")
+        if kind == "int":
+            forms += [f"count(*) + 1 {rest}", f"count(DISTINCT {value}) {rest} HAVING count(*) < 3"]
+        return f"(SELECT {self.pick(forms)})"
+
+    def link(self, inner: Scope, outer: Scope) -> str:
         links: list[Callable[[], str]] = [
-            lambda: self.condition(inner.columns, 0),
-            lambda: self.key(inner.columns, outer),
-            lambda: f"{self.key(inner.columns, outer)} AND {self.comparison(inner.columns, outer, 0)}",
+            lambda: self.condition(inner, 0),
+            lambda: self.key(inner, outer),
+            lambda: f"{self.key(inner, outer)} AND {self.comparison(inner, outer, 0)}",
+            lambda: f"({self.key(inner, outer)} OR {self.condition(inner + outer, 0)})",
         ]
-        rest = f"FROM {inner.text} WHERE {self.pick(links)()}"
+        return self.pick(links)()
+
+    def subquery_test(self, outer: Scope, depth: int) -> str:
+        inner, kind = self.correlated(outer, self.source, depth - 1), self.pick(KINDS[:5])
+        rest = f"FROM {inner.text} WHERE {self.link(inner.columns, outer)}"
         own, value = self.leaf(outer, kind), self.leaf(inner.columns, kind)
         return self.pick(
             [
@@ -139,9 +161,13 @@ class Generator:
     def source(self, depth: int) -> Relation:
         tables = [Relation(name, list(COLUMNS.items())) for name in LAYOUTS]
         found = self.pick(tables + self.ctes * 3)
-        if depth > 0 and self.one_in(3):
-            found = self.query(depth - 1)
-            found.text = f"({found.text})"
+        return self.derived(depth - 1) if depth > 0 and self.one_in(3) else self.aliased(found)
+
+    def derived(self, depth: int) -> Relation:
+        found = self.query(depth)
+        return self.aliased(Relation(f"({found.text})", found.columns))
+
+    def aliased(self, found: Relation) -> Relation:
         self.aliases += 1
         alias = f"r{self.aliases}"
         return Relation(f"{found.text} {alias}", [(f"{alias}.{name}", kind) for name, kind in found.columns])
@@ -149,9 +175,18 @@ class Generator:
     def joined(self, depth: int) -> Relation:
         left = self.source(depth)
         for _ in range(self.pick([0, 0, 1, 1, 2, 3] if depth > 1 else [0, 0, 1])):
+            if depth > 1 and self.one_in(6):
+                right = self.correlated(left.columns, self.derived, depth - 2)
+                text = f"{left.text} {self.pick(['INNER', 'LEFT'])} JOIN LATERAL {right.text} ON true"
+                left = Relation(text, left.columns + right.columns)
+                continue
             right, kind = self.source(depth - 1), self.pick(["INNER", "INNER", "LEFT", *JOINS])
             both = left.columns + right.columns
-            on = self.key(left.columns, right.columns)
+            on = (
+                self.comparison(left.columns, right.columns, 0)
+                if self.one_in(8)
+                else self.key(left.columns, right.columns)
+            )
             on += f" AND {self.condition(both, 1)}" if self.one_in(3) else ""
             columns = left.columns if kind in ("SEMI", "ANTI") else both
             left = Relation(f"{left.text} {kind} JOIN {right.text} ON {on}", columns)
@@ -173,6 +208,8 @@ class Generator:
 
     def where(self, scope: Scope, depth: int) -> str:
         terms = [self.condition(scope, 2) for _ in range(self.pick([0, 0, 1, 1, 2]))]
+        if self.outer and not self.one_in(4):
+            terms.append(self.link(scope, self.outer))
         if depth > 0 and self.one_in(3):
             test = self.subquery_test(scope, depth)
             terms.append(f"({test} OR {self.condition(scope, 0)})" if self.one_in(3) else test)
@@ -196,7 +233,12 @@ class Generator:
         elif shape == "window":
             items = [self.window(scope, kind) if self.one_in(2) else self.leaf(scope, kind) for kind in kinds]
         else:
-            items = [self.value(scope, kind, 2) for kind in kinds]
+            items = [
+                self.scalar(scope, kind, depth)
+                if depth > 0 and self.one_in(6)
+                else self.value(scope + self.outer, kind, 2)
+                for kind in kinds
+            ]
         listed = ", ".join(f"{item} AS c{place}" for place, item in enumerate(items))
         return f"SELECT {'DISTINCT ' if shape == 'DISTINCT' else ''}{listed} FROM {source.text}{tail}"
 
@@ -210,6 +252,9 @@ class Generator:
             directions = ["ASC NULLS FIRST", "DESC NULLS LAST", "ASC NULLS LAST", "DESC NULLS FIRST"]
             order = ", ".join(f"c{place} {self.pick(directions)}" for place in range(len(kinds)))
             text += f" ORDER BY {order} LIMIT {self.pick([5, 1, 20])} OFFSET {self.pick([0, 0, 2])}"
+        elif self.one_in(12):
+            items = ", ".join(f"{self.pick('pq')}.c{place}" for place in range(len(kinds)))
+            text = f"WITH own AS ({text}) SELECT {items} FROM own p LEFT JOIN own q ON p.c0 = q.c0 + 1"
         return Relation(text, [(f"c{place}", kind) for place, kind in enumerate(kinds)])
 
     def statement(self) -> str:

@@ -103,3 +103,13 @@ Test(optimizer, computes_a_cte_once_and_only_for_the_rows_wanted) {
     ASSERT_CONTAINS(line_of(plan, "/wide"), "kind IN (1, 2)");
     ASSERT_LACKS(strstr(plan, "/wide") + 1, "/wide");
 }
+
+Test(optimizer, drops_null_checks_only_where_statistics_show_no_nulls) {
+    const char *plan = explain("SELECT kind, count(id) FROM wide WHERE id IS NOT NULL GROUP BY kind");
+    ASSERT_LACKS(line_of(plan, "/wide"), "NULL");
+    ASSERT_LACKS(plan, "count(id)");
+    /* The file of nulls is one that the test itself prunes. */
+    sql_rows(&f, "INSERT INTO wide VALUES (NULL, 0)");
+    cr_assert_str_eq(sql_rows(&f, "SELECT sum(kind * 0 + 1) FROM wide WHERE id IS NOT NULL"), "2000\n");
+    cr_assert_str_eq(sql_rows(&f, "SELECT count(id) FROM wide WHERE kind = 0"), "286\n");
+}
