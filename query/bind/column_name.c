@@ -4,6 +4,7 @@
 
 #include "bind/binder.h"
 #include "core/value_text.h"
+#include "session/names.h"
 
 /* Operands that are shared, as in BETWEEN, could make a name grow far beyond its statement. */
 #define MAX_NAME_BYTES 65536
@@ -197,6 +198,13 @@ static tarn_status write_case(namer *n, const tarn_ast_exprs *args) {
     return put(n, " END");
 }
 
+static tarn_status write_parameter(namer *n, const tarn_ast_expr *parameter) {
+    tarn_expr *given;
+    TRY(tarn_resolve_parameter(n->scope->binder->q, parameter, &given));
+    return write_literal(n, &(tarn_ast_expr){TARN_AST_LITERAL, .type = given->type,
+                                             .value = tarn_vector_get(given->constant, 0)});
+}
+
 static bool is_between(const tarn_ast_expr *call) {
     if (strcmp(call->name, "and") != 0 || call->args.count != 2) return false;
     const tarn_ast_exprs *low = &call->args.items[0]->args, *high = &call->args.items[1]->args;
@@ -275,7 +283,7 @@ static tarn_status write_expr(namer *n, const tarn_ast_expr *syntax) {
         TRY(put(n, "("));
         TRY(write_list(n, &syntax->args, 0));
         return put(n, " IN (listquery()))");
-    case TARN_AST_PARAMETER: return put(n, syntax->name);
+    case TARN_AST_PARAMETER: return write_parameter(n, syntax);
     case TARN_AST_ALIAS:
         TRY(write_between(n, "", syntax->args.items[0], " AS "));
         return put(n, syntax->names.items[0]);

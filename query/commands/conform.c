@@ -6,6 +6,7 @@
 #include "commands/command.h"
 #include "functions/coerce.h"
 #include "functions/function.h"
+#include "session/session.h"
 #include "sql/parser.h"
 
 static const char *column_property(const tarn_metadata *metadata, size_t column, const char *key) {
@@ -18,7 +19,12 @@ static tarn_status bind_stored(tarn_query *q, const tarn_metadata *metadata, con
     tarn_ast_expr *syntax;
     tarn_bind_table table = {.columns = {plan->columns.items, metadata->schema->field_count}};
     TRY(tarn_parse_expression(q, sql, 0, &syntax));
+    tarn_run *run = tarn_run_of(q);
+    size_t parameters_before = run->parameter_uses;
     TRY_IN(tarn_bind_expr(q, syntax, &table, 1, NULL, out), q->err, "the table's expression %s", sql);
+    if (run->parameter_uses != parameters_before)
+        return tarn_fail(q->err, TARN_INVALID, "UNSUPPORTED_FEATURE",
+                         "a table keeps the text of %s, so that cannot hold a parameter", sql);
     if (!tarn_expr_is_volatile(*out)) return TARN_OK;
     return tarn_fail(q->err, TARN_INVALID, "DELTA_NON_DETERMINISTIC_EXPRESSION",
                      "%s may give another value each time", sql);

@@ -64,7 +64,7 @@ static tarn_status define_view(tarn_query *q, const tarn_statement *s, const tar
     tarn_run *run = tarn_run_of(q);
     tarn_plan *plan;
     TRY(tarn_bind_query(q, s->query, &plan));
-    if (run->used_parameter && !(s->temporary && run->request->options.parameters_recur))
+    if (run->parameter_uses && !(s->temporary && run->request->options.parameters_recur))
         return tarn_query_fail(q, s->query->position, "UNSUPPORTED_FEATURE",
                                "a view's query cannot hold a parameter");
     for (size_t i = 0; i < run->views.count; i++)

@@ -165,7 +165,7 @@ static tarn_status parameter_value(tarn_query *q, const tarn_parameter *given, t
 tarn_status tarn_resolve_parameter(tarn_query *q, const tarn_ast_expr *parameter, tarn_expr **out) {
     tarn_run *run = tarn_run_of(q);
     const tarn_sql_options *options = &run->request->options;
-    run->used_parameter = true;
+    run->parameter_uses++;
     for (size_t i = options->parameter_count; i--;) {
         if (strcmp(options->parameters[i].name, parameter->name) != 0) continue;
         TRY_IN(parameter_value(q, &options->parameters[i], out), q->err, "the parameter %s", parameter->name);

@@ -54,7 +54,8 @@ typedef struct {
     tarn_request *request;
     tarn_text_state **text_state; /* outlasts the attempt; made on first use */
     const char *write_app;        /* what --txn records for this statement */
-    bool is_write, catalog_is_fresh, cannot_rerun, committed, used_parameter;
+    bool is_write, catalog_is_fresh, cannot_rerun, committed;
+    size_t parameter_uses;
     TARN_LIST(tarn_pinned_table) tables;
     TARN_LIST(tarn_view_scope) views;
     tarn_properties temporary_views_named; /* keys: the labels of those that the statement itself names */

@@ -275,3 +275,42 @@ def test_exit_with_an_open_stream(db):
 def test_notebooks_get_text_as_text(db):
     page = db.range(30).select(F.lit("<script>").alias("<b>"))._repr_html_()
     assert page.count("<td>&lt;script&gt;</td>") == 20 and "<b>" not in page and "top 20 rows" in page
+
+
+def test_a_long_chain(db):
+    frame = db.range(2)
+    for _ in range(300):
+        frame = frame.select((frame["id"] + 1).alias("id"))
+    frame.union(frame).createOrReplaceTempView("v")
+    assert db.sql("SELECT sum(id) FROM v").first() == (2 * 601,)
+
+
+def test_names_of_results(db, sales, capsys):
+    shaped = sales.select(
+        sales["*"], sales.id + 1, F.expr("id AS `a b`"), F.struct(sales.id.alias("k")).alias("s")
+    )
+    assert shaped.columns == ["id", "city", "amount", "(id + 1)", "a b", "s"]
+    assert shaped.first().s == {"k": 1}
+    assert db.createDataFrame(pd.DataFrame({"a": [1, 2]}, index=[7, 3])).columns == ["a"]
+    db.conf.set("spark.sql.session.timeZone", "Europe/Oslo")
+    db.sql("SELECT TIMESTAMP'2026-01-01 08:00:00' a, 1 a").show()
+    assert "|2026-01-01 08:00:00|  1|" in capsys.readouterr().out
+
+
+def test_a_stream_cannot_use_the_session_that_reads_it(db):
+    with fails("SESSION_IN_USE"):
+        db.createDataFrame(db.range(10**15).toArrowReader())
+    batches = (db.range(n).toArrow().to_batches()[0] for n in (1, 2))
+    with pytest.raises(tarndb.TarnError, match="SESSION_IN_USE"):
+        db.register("v", pa.RecordBatchReader.from_batches(pa.schema({"id": pa.int64()}), batches))
+
+
+def test_a_table_keeps_no_parameter(db):
+    db.sql("CREATE TABLE t (a INT)")
+    for statement in (
+        "ALTER TABLE t ADD CONSTRAINT c CHECK (a > :n)",
+        "CREATE TABLE u (a INT, b INT GENERATED ALWAYS AS (a + :n))",
+        "CREATE TABLE u (a INT, CONSTRAINT c CHECK (a > :n))",
+    ):
+        with fails("UNSUPPORTED_FEATURE"):
+            db.sql(statement, {"n": 1})

@@ -19,4 +19,5 @@ test_sources = files(
   'parser_test.c',
   'scan_test.c',
   'session_test.c',
+  'stream_test.c',
 )

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from tarndb.row import Row
 
 
-def _cell(value: object, width: int) -> str:
-    text = "NULL" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+def _cell(value: str | None, width: int) -> str:
+    text = "NULL" if value is None else value
     text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in (text[: width + 1] if width else text))
     return text[: max(width - 3, 1)] + "..." if width and len(text) > width else text
 
@@ -26,7 +26,7 @@ def as_text(names: list[str], rows: Sequence[Row], most: int, width: int) -> str
 
 
 def as_html(names: list[str], rows: Sequence[Row], most: int, width: int) -> str:
-    def line(tag: str, values: Sequence[object]) -> str:
+    def line(tag: str, values: Sequence[str | None]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(_cell(v, width))}</{tag}>" for v in values) + "</tr>"
 
     body = "".join(line("td", row) for row in rows[:most])

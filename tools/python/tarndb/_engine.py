@@ -94,6 +94,7 @@ class Engine:
         self._state = threading.RLock()  # guards the next two
         self._running: object = None
         self._cancel_sent = False
+        self._worker: threading.Thread | None = None
         self._process = os.getpid()
         pairs = (_abi.Pair * len(settings))(*(_abi.Pair(encode(k), encode(v)) for k, v in settings.items()))
         limits = (threads, _bytes_of(memory), timeout)
@@ -120,10 +121,13 @@ class Engine:
                 if not outcome.set_running_or_notify_cancel():
                     return
                 self._running = outcome
+                self._worker = threading.current_thread()
             try:
                 if not self._close.alive:
                     raise TarnError("SESSION_CLOSED", "the session is closed")
                 outcome.set_result(work())
+            except TarnError as failure:
+                outcome.set_exception(failure.with_traceback(None))
             except BaseException as failure:
                 outcome.set_exception(failure)
             with self._state:
@@ -136,6 +140,8 @@ class Engine:
         """Works on another thread, since Python handles signals only between the main thread's calls."""
         if os.getpid() != self._process:
             raise TarnError("SESSION_CLOSED", "a session does not survive a fork; connect in this process")
+        if threading.current_thread() is self._worker:
+            raise TarnError("SESSION_IN_USE", "a stream cannot use the session that is reading it")
         outcome: Future[T] = Future()
         try:
             threading.Thread(target=self._run, args=(work, outcome), name="tarndb").start()
@@ -145,7 +151,10 @@ class Engine:
                 self.cancel(outcome)
                 wait([outcome])
             raise
-        return outcome.result()
+        try:
+            return outcome.result()
+        finally:
+            del outcome  # a cycle through the traceback would keep an open stream, and so the session, busy
 
     def _open(
         self, text: str, parameters: Sequence[Parameter], receiver: _abi.Receiver, file: str | None = None

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from tarndb._sql import FrameColumn, Piece, Sql, listed, quote, split_path, sql
+from tarndb._sql import FrameColumn, Piece, Sql, Step, listed, quote, split_path, sql
 from tarndb.errors import TarnError
 
 # For each earlier DataFrame, the names that no longer mean its columns.
 Lineage: TypeAlias = Mapping[str, frozenset[str]]
+
+_MOST_NESTED_QUERIES = 32
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Source:
 
     @staticmethod
     def of(query: Sql, alias: str, lineage: Lineage) -> Source:
+        if query.count("SELECT ") > _MOST_NESTED_QUERIES:
+            return Source((Step(query), f" AS {quote(alias)}"), {alias: lineage})
         return Source(sql("(", query, f") AS {quote(alias)}"), {alias: lineage})
 
     def select(self, items: Sql, rest: Sql = (), hint: Sql = ()) -> Sql:

@@ -52,7 +52,18 @@ class FrameColumn:
         return quote_path(self.name)
 
 
-Piece: TypeAlias = str | Parameter | PrivateView | FrameColumn
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A query that goes in a WITH clause, which keeps a long chain of verbs within the nesting limit."""
+
+    query: Sql
+    name: str = field(default_factory=fresh_name)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Piece: TypeAlias = str | Parameter | PrivateView | FrameColumn | Step
 Sql: TypeAlias = tuple[Piece, ...]
 
 
@@ -66,6 +77,20 @@ def listed(items: Iterable[Sql], separator: str = ", ") -> Sql:
 
 def call(function: str, arguments: Iterable[Sql]) -> Sql:
     return sql(f"{function}(", listed(arguments), ")")
+
+
+def with_steps(query: Sql) -> Sql:
+    """The query, after the definition of each step that it needs."""
+    steps: dict[Step, Sql] = {}
+
+    def define(pieces: Sql) -> None:
+        for piece in pieces:
+            if isinstance(piece, Step) and piece not in steps:
+                define(piece.query)
+                steps[piece] = sql(f"{piece} AS (", piece.query, ")")
+
+    define(query)
+    return sql("WITH ", listed(steps.values()), " ", query) if steps else query
 
 
 def text_of(pieces: Sql) -> str:
@@ -132,6 +157,8 @@ def literal(value: object) -> Sql:
             return call("array", map(literal, value))
         case dict():
             return call("map", (literal(part) for entry in value.items() for part in entry))
+    if type(value).__module__ == "numpy" and type(value).__name__.startswith("bool"):
+        value = bool(value)
     return (_scalar(value),)
 
 

@@ -59,6 +59,8 @@ class DataFrame:
         return self._over(query, self._source.lineage(), self._alias())
 
     def _project(self, columns: Sequence[Column], rest: Sql = (), star: Sql = ()) -> DataFrame:
+        if not columns and not star:
+            raise ValueError("a DataFrame needs at least one column")
         query = self._source.select(listed([*([star] if star else []), *(c._item() for c in columns)]), rest)
         redefined = [column._alias for column in columns if column._alias is not None]
         redefined += [c._name for c in columns if c._name and "`.`" in "".join(map(str, c._sql))]
@@ -68,7 +70,7 @@ class DataFrame:
 
     @cached_property
     def dtypes(self) -> list[tuple[str, str]]:
-        described = self.session._run(sql("DESCRIBE QUERY ", self._query()))
+        described = self.session._run(self._query(), "DESCRIBE QUERY ")
         return [(row[0], row[1]) for row in rows_of(described.to_batches())]
 
     @property
@@ -79,6 +81,8 @@ class DataFrame:
         print("root", *(f" |-- {name}: {kind}" for name, kind in self.dtypes), sep="\n")
 
     def __getitem__(self, name: str) -> Column:
+        if name == "*":
+            return Column(listed((FrameColumn(self._id, quote(each)),) for each in self.columns), name)
         return Column((FrameColumn(self._id, name),), split_path(name)[-1])
 
     def __getattr__(self, name: str) -> Column:
@@ -291,16 +295,24 @@ class DataFrame:
     def count(self) -> int:
         return int(self.session._run(self._source.select(("count(*)",)))[0][0].as_py())
 
+    def _first_as_text(self, num: int) -> list[Row]:
+        names = [f"c{i}" for i in range(len(self.columns))]
+        texts = [
+            functions.call_function("hex", name) if kind == "binary" else _exactly(name).cast("string")
+            for name, (_, kind) in zip(names, self.dtypes, strict=True)
+        ]
+        return self.limit(num).toDF(*names).select(texts).collect()
+
     def show(self, n: int = 20, truncate: bool | int = True) -> None:
         width = 20 if truncate is True else int(truncate)
-        print(_display.as_text(self.columns, self.take(n + 1), n, width))
+        print(_display.as_text(self.columns, self._first_as_text(n + 1), n, width))
 
     def explain(self, extended: bool = False, mode: str = "simple") -> None:
         """The mode "analyze" runs the query, and shows what was measured."""
         if mode not in ("simple", "extended", "analyze"):
             raise ValueError(f"the mode is simple, extended or analyze, not {mode!r}")
         how = "EXTENDED" if extended else "" if mode == "simple" else mode
-        print(self.session._run(sql(f"EXPLAIN {how} ", self._query()))[0][0].as_py())
+        print(self.session._run(self._query(), f"EXPLAIN {how} ")[0][0].as_py())
 
     @property
     def write(self) -> DataFrameWriter:
@@ -308,13 +320,15 @@ class DataFrame:
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Writes or replaces one Parquet, CSV, TSV, JSON or JSON Lines file, by its ending."""
-        self.session._run(self._query(), os.fspath(path))
+        self.session._run(self._query(), file=os.fspath(path))
 
     def __repr__(self) -> str:
         return f"DataFrame[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
 
     def _repr_html_(self) -> str:
-        return _display.as_html(self.columns, self.take(_NOTEBOOK_ROWS + 1), _NOTEBOOK_ROWS, _NOTEBOOK_WIDTH)
+        return _display.as_html(
+            self.columns, self._first_as_text(_NOTEBOOK_ROWS + 1), _NOTEBOOK_ROWS, _NOTEBOOK_WIDTH
+        )
 
 
 class GroupedData:

@@ -1,5 +1,6 @@
 """Common functions, by PySpark's names. call_function and expr reach all the others."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ def lit(value: Any) -> Column:
 
 def expr(text: str) -> Column:
     """`text` is SQL: never build it from values."""
+    if named := re.fullmatch(r"(.*)\sAS\s+(\w+|`[^`]+`)\s*", text, re.IGNORECASE | re.DOTALL):
+        return expr(named[1]).alias(named[2].strip("`"))
     return Column(("(", text, "\n)"))
 
 
@@ -50,6 +53,10 @@ def count_distinct(*cols: Columns) -> Column:
 countDistinct = count_distinct
 
 
+def struct(*cols: Columns) -> Column:
+    return Column(call("struct", (column._item() for column in as_columns(cols))))
+
+
 def date_trunc(format: str, timestamp: ColumnOrName) -> Column:
     return call_function("date_trunc", lit(format), timestamp)
 
@@ -74,7 +81,7 @@ coalesce, greatest, least, concat = map(_of_columns, ("coalesce", "greatest", "l
 abs, sqrt, floor, ceil = map(_of_columns, ("abs", "sqrt", "floor", "ceil"))
 lower, upper, trim, length = map(_of_columns, ("lower", "upper", "trim", "length"))
 year, month, day, hour, datediff = map(_of_columns, ("year", "month", "day", "hour", "datediff"))
-array, struct, size, explode = map(_of_columns, ("array", "struct", "size", "explode"))
+array, size, explode = map(_of_columns, ("array", "size", "explode"))
 current_date, current_timestamp = map(_of_columns, ("current_date", "current_timestamp"))
 
 first, last, lag, lead, round = map(_of_column_and_values, ("first", "last", "lag", "lead", "round"))

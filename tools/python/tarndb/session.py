@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
 import weakref
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,6 +25,7 @@ from tarndb._sql import (
     sql,
     statements_of,
     text_of,
+    with_steps,
 )
 from tarndb.dataframe import DataFrame
 from tarndb.errors import TarnError
@@ -53,7 +54,7 @@ class Session:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._view_pieces: dict[str, Sql] = {}  # the parameters and private views that each view needs
-        self._unused_views: deque[str] = deque()
+        self._unused_views: set[str] = set()
 
     def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] = ()) -> DataFrame:
         """A query is lazy. Any other statement runs now, and gives its rows or else its summary.
@@ -85,6 +86,9 @@ class Session:
         """Copies anything with __arrow_c_stream__, or a list of dicts or tuples. `schema` is the names."""
         if isinstance(schema, str):
             raise TypeError("schema is a list of names; for types, pass a pyarrow table, or cast afterwards")
+        pandas = sys.modules.get("pandas")
+        if pandas and isinstance(data, pandas.DataFrame):
+            data = pa.Table.from_pandas(data, preserve_index=False)  # as PySpark leaves the index out
         if not hasattr(data, "__arrow_c_stream__"):
             data, schema = _table_of(list(data), schema), None
         view = self._private_view()
@@ -129,31 +133,31 @@ class Session:
 
     def _private_view(self) -> PrivateView:
         view = PrivateView()
-        weakref.finalize(view, self._unused_views.append, view.name)  # the collector may run mid-statement
+        weakref.finalize(view, self._unused_views.add, view.name)  # the collector may run mid-statement
         return view
 
     def _drop_unused_views(self) -> None:
-        while self._unused_views:
-            for name in list(self._unused_views):
-                self._engine.run(f"DROP VIEW IF EXISTS {name}", [])
+        while unused := self._unused_views.copy():
+            self._engine.run("".join(f"DROP VIEW IF EXISTS {name};" for name in unused), [])
+            self._unused_views -= unused
+            for name in unused:
                 self._view_pieces.pop(name, None)
-                if name in self._unused_views:
-                    self._unused_views.remove(name)
 
     def _create_view(self, name: str, query: Sql) -> None:
-        self._run(sql(f"CREATE OR REPLACE TEMPORARY VIEW {quote(name)} AS ", query))
-        self._keep_for_view(name, query)
+        self._run(query, f"CREATE OR REPLACE TEMPORARY VIEW {quote(name)} AS ")
+        self._keep_for_view(name, with_steps(query))
 
     def _keep_for_view(self, name: str, pieces: Sql) -> None:
         self._view_pieces[name.lower()] = tuple(piece for piece in pieces if not isinstance(piece, str))
 
-    def _prepare(self, pieces: Sql) -> tuple[str, list[Parameter]]:
+    def _prepare(self, pieces: Sql, prefix: str = "") -> tuple[str, list[Parameter]]:
+        pieces = sql(prefix, with_steps(pieces))
         self._drop_unused_views()
         needed = sql(pieces, *self._view_pieces.values())
         return text_of(pieces), list({piece for piece in needed if isinstance(piece, Parameter)})
 
-    def _run(self, pieces: Sql, file: str | None = None) -> pa.Table:
-        return self._engine.run(*self._prepare(pieces), file)[0]
+    def _run(self, pieces: Sql, prefix: str = "", file: str | None = None) -> pa.Table:
+        return self._engine.run(*self._prepare(pieces, prefix), file)[0]
 
     def _rows(self, text: str) -> list[Row]:
         return list(rows_of(self._run((text,)).to_batches()))

@@ -1,0 +1,69 @@
+/* Arrow streams out of a session, and into one. */
+#include "arrow/export.h"
+#include "session/session.h"
+#include "sql_fixture.h"
+
+static sql_fixture f;
+static tarn_error err;
+static tarn_session *other;
+static struct ArrowArrayStream stream;
+
+static void open_both(void) {
+    sql_fixture_init(&f, 1, 0);
+    tarn_session_options options = {f.session->warehouse, .threads = 2, .memory = 32 << 20};
+    ASSERT_OK(tarn_session_open(&options, &other, &err));
+}
+
+static void close_both(void) {
+    tarn_session_close(other);
+    sql_fixture_done(&f);
+}
+
+TestSuite(stream, .init = open_both, .fini = close_both);
+
+static tarn_status open_stream(const char *text) {
+    return tarn_sql_stream(other, text, strlen(text), NULL, NULL, &stream, &err);
+}
+
+Test(stream, an_unfinished_one_holds_its_session_until_released) {
+    ASSERT_OK(open_stream("SELECT * FROM range(1000000000000000)"));
+    ASSERT_FAILS(tarn_sql(other, "SELECT 1", 8, NULL, NULL, &err), TARN_INVALID, "open stream");
+    stream.release(&stream);
+    ASSERT_OK(tarn_sql(other, "SELECT 1", 8, NULL, NULL, &err));
+    ASSERT_FAILS(open_stream("SELECT 1 / 0"), TARN_INVALID, "zero");
+}
+
+Test(stream, closing_the_session_is_an_error_and_not_the_end) {
+    ASSERT_OK(open_stream("SELECT * FROM range(1000000000000000)"));
+    tarn_session_close(TAKE(other));
+    SCOPED(tarn_arrow_schema_done) struct ArrowSchema schema = {0};
+    SCOPED(tarn_arrow_array_done) struct ArrowArray first = {0};
+    struct ArrowArray second;
+    cr_assert_eq(stream.get_schema(&stream, &schema), 0);
+    cr_assert_eq(stream.get_next(&stream, &first), 0);
+    cr_assert_neq(stream.get_next(&stream, &second), 0);
+    cr_assert(strstr(stream.get_last_error(&stream), "[CANCELLED] the session was closed"));
+    stream.release(&stream);
+    cr_assert_str_eq(schema.children[0]->name, "id");
+    cr_assert_eq(((const int64_t *)first.children[0]->buffers[1])[5], 5);
+}
+
+Test(stream, a_registered_one_is_whole_or_absent_and_freed_with_its_view) {
+    tarn_budget *budget = &f.session->budget;
+    tarn_status status = TARN_NO_MEMORY;
+    for (long n = 1; status == TARN_NO_MEMORY; n++) {
+        cr_assert_eq(f.session->temporary_views.count, 0);
+        ASSERT_OK(open_stream("SELECT id, array(repeat('x', 100)) a FROM range(5000)"));
+        budget->fail_at = n;
+        status = tarn_register_stream(f.session, "V", &stream, &err);
+        cr_assert_null(stream.release);
+    }
+    budget->fail_at = 0;
+    cr_assert_eq(status, TARN_OK, "%s", err.message);
+    sql_rows(&f, "CACHE TABLE v; CLEAR CACHE; ALTER VIEW v RENAME TO w");
+    for (int i = 0; i < 2; i++)
+        cr_assert_str_eq(sql_rows(&f, "SELECT count(*), sum(length(b.a[0])) FROM w JOIN w b USING (id)"),
+                         "5000,500000\n");
+    sql_rows(&f, "DROP VIEW w");
+    cr_assert_null(f.session->arrow_views);
+}
