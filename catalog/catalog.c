@@ -77,6 +77,10 @@ tarn_status tarn_catalog_new_location(tarn_catalog *catalog, const tarn_env *env
     if (!home) TRY_ALLOC(home = tarn_arena_printf(arena, "%s/%s.db", catalog->warehouse, database), err);
     TRY_ALLOC(*out = tarn_arena_printf(arena, "%s/%s", home, name), err);
 
+    if (!tarn_catalog_inner_path(catalog, *out))
+        return tarn_fail(err, TARN_CORRUPT, "CORRUPT_LOG",
+                         "the catalog puts the database `%s` outside the warehouse, at %s", database, home);
+    TRY(tarn_folder_refuse_links(env, home, strlen(catalog->warehouse), err));
     tarn_entry entry;
     tarn_status status = env->store->ops->stat(env->store, *out, &entry, err);
     if (status && status != TARN_NOT_FOUND) return status;
@@ -96,10 +100,13 @@ static tarn_status remove_table_files(const tarn_catalog *catalog, const tarn_en
                                       tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
     const char *log;
-    if (find_user(catalog, location)) return TARN_OK;
+    if (find_user(catalog, location) || !tarn_catalog_inner_path(catalog, location)) return TARN_OK;
+    /* What a link leads to is not the warehouse's to delete. */
+    tarn_status status = tarn_folder_refuse_links(env, location, strlen(catalog->warehouse), err);
+    if (status) return status == TARN_INVALID ? TARN_OK : status;
     TRY_ALLOC(log = tarn_arena_printf(&arena, "%s/" TARN_LOG_FOLDER, location), err);
     /* A writer that is about to fail can put a file into a folder that was just emptied. */
-    tarn_status status = TARN_IO;
+    status = TARN_IO;
     for (int attempt = 0; attempt < 3 && status == TARN_IO; attempt++) {
         status = tarn_folder_remove(env, log, err);
         if (!status) status = tarn_folder_remove(env, location, err);
@@ -160,7 +167,7 @@ static tarn_status remove_dropped_files(const tarn_catalog *catalog, const tarn_
         if (entry->name) continue;
         char *inside;
         TRY_ALLOC(inside = tarn_arena_printf(arena, "%s/%s.db/", catalog->warehouse, entry->database), err);
-        tarn_folder_remove_empty(env, inside, strlen(catalog->warehouse));
+        if (!strchr(entry->database, '/')) tarn_folder_remove_empty(env, inside, strlen(catalog->warehouse));
     }
     return TARN_OK;
 }

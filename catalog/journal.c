@@ -141,7 +141,8 @@ static tarn_status apply_action(void *context, const tarn_json *action, tarn_err
 static const char *file_path(const tarn_catalog *catalog, tarn_arena *arena, int64_t version) {
     if (version < 0)
         return tarn_arena_printf(arena, "%s/" TARN_CATALOG_FOLDER "/summary.json", catalog->warehouse);
-    return tarn_arena_printf(arena, "%s/" TARN_CATALOG_FOLDER "/%020" PRId64 ".json", catalog->warehouse, version);
+    return tarn_arena_printf(arena, "%s/" TARN_CATALOG_FOLDER "/%020" PRId64 ".json", catalog->warehouse,
+                             version);
 }
 
 static tarn_status read_file(tarn_catalog *catalog, tarn_log_reader *reader, int64_t version,
@@ -233,6 +234,7 @@ static tarn_status write_summary(const tarn_catalog *catalog, const tarn_env *en
         TRY(write_used(catalog->used_folders.items[i], text, err));
     tarn_commit_seal(text);
     TRY_ALLOC(path = file_path(catalog, arena, -1), err);
+    TRY(tarn_folder_refuse_links(env, path, strlen(catalog->warehouse), err));
     TRY(env->store->ops->replace(env->store, path, &output, err));
     TRY(output->write(output, text->data, text->size, err));
     return output->finish(output, err);
@@ -256,6 +258,7 @@ tarn_status tarn_catalog_commit(tarn_catalog *catalog, const tarn_env *env, cons
     tarn_commit_seal(&text);
     TRY_ALLOC(path = file_path(catalog, &arena, version), err);
     TRY(tarn_check_cancel(env, err));
+    TRY(tarn_folder_refuse_links(env, path, strlen(catalog->warehouse), err));
     TRY(env->store->ops->put_if_absent(env->store, path, text.data, text.size, err));
 
     /* The change stands whatever happens here: the next refresh and the next summary make up for a failure.

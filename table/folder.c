@@ -35,17 +35,38 @@ tarn_status tarn_folder_walk(const tarn_env *env, const char *root, tarn_folder_
     return walk_folder(&(folder_walk){env, strlen(root), visit, context}, root, 0, err);
 }
 
+tarn_status tarn_folder_refuse_links(const tarn_env *env, const char *path, size_t root_length,
+                                     tarn_error *err) {
+    if (*path != '/' && strstr(path, "://")) return TARN_OK; /* object stores have none */
+    SCOPED(tarn_buffer_done) tarn_buffer part = {.budget = env->budget};
+    for (size_t end = root_length; path[end];) {
+        tarn_entry entry;
+        end += 1 + strcspn(path + end + 1, "/");
+        part.size = 0;
+        TRY(tarn_buffer_printf(&part, err, "%.*s", (int)end, path));
+        tarn_status status = env->store->ops->stat(env->store, (const char *)part.data, &entry, err);
+        if (status) return status == TARN_NOT_FOUND ? TARN_OK : status;
+        if (entry.is_link)
+            return tarn_fail(err, TARN_INVALID, "SYMBOLIC_LINK",
+                             "%s is a symbolic link, and nothing is written or deleted through one; "
+                             "put what it points to in its place",
+                             (const char *)part.data);
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
     tarn_store *store = env->store;
-    tarn_entry_list entries;
+    tarn_entry_list entries = {0};
+    tarn_status status = tarn_folder_refuse_links(env, root, (size_t)(strrchr(root, '/') - root), err);
+    if (status) return status == TARN_INVALID ? store->ops->remove(store, root, err) : status;
     TRY(store->ops->list(store, root, (tarn_list_options){.names_only = true}, &arena, &entries, err));
     for (size_t i = 0; i < entries.count; i++) {
         const tarn_entry *entry = &entries.items[i];
         const char *path;
         TRY_ALLOC(path = tarn_arena_printf(&arena, "%s/%s", root, entry->name), err);
-        TRY(entry->is_folder && !entry->is_link ? tarn_folder_remove(env, path, err)
-                                                : store->ops->remove(store, path, err));
+        TRY(entry->is_folder ? tarn_folder_remove(env, path, err) : store->ops->remove(store, path, err));
     }
     return store->ops->remove(store, root, err);
 }

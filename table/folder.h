@@ -11,7 +11,12 @@ typedef tarn_status (*tarn_folder_visitor)(void *context, const char *path, cons
 MUST_USE tarn_status tarn_folder_walk(const tarn_env *env, const char *root, tarn_folder_visitor visit,
                                       void *context, tarn_error *err);
 
-/* Removes the folder and all in it. A link is removed, not followed. */
+/* Fails if a part of `path` after its first `root_length` bytes is a symbolic link, through which a write
+ * would leave the root. */
+MUST_USE tarn_status tarn_folder_refuse_links(const tarn_env *env, const char *path, size_t root_length,
+                                              tarn_error *err);
+
+/* Removes the folder, whose path is absolute, and all in it. A link is removed, not followed. */
 MUST_USE tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err);
 
 /* Removes the folders of `path` that are empty, innermost first, while they are longer than `keep` bytes.

@@ -20,6 +20,7 @@ table_sources = files(
   'log/log_file.c',
   'log/partition.c',
   'log/replay.c',
+  'log/verify.c',
   'maintain/compaction.c',
   'maintain/convert.c',
   'maintain/restore.c',

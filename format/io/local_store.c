@@ -27,8 +27,11 @@ static tarn_entry entry_of(const struct stat *facts) {
 static tarn_status local_stat(UNUSED tarn_store *store, const char *path, tarn_entry *out, tarn_error *err) {
     TRY(tarn_local_path(&path, err));
     struct stat facts;
-    if (stat(path, &facts)) return tarn_fail_errno(err, errno == ENOTDIR ? ENOENT : errno, "find", path);
+    bool found = lstat(path, &facts) == 0, is_link = found && S_ISLNK(facts.st_mode);
+    if (!found || (is_link && stat(path, &facts)))
+        return tarn_fail_errno(err, errno == ENOTDIR ? ENOENT : errno, "find", path);
     *out = entry_of(&facts);
+    out->is_link = is_link;
     return TARN_OK;
 }
 

@@ -36,7 +36,7 @@ typedef struct {
     bool is_folder;
     uint64_t size;
     int64_t modified_millis;
-    bool is_link; /* in a listing: a symbolic link, whose target the other fields describe */
+    bool is_link; /* a symbolic link, whose target the other fields describe */
 } tarn_entry;
 
 typedef TARN_LIST(tarn_entry) tarn_entry_list;
@@ -66,8 +66,8 @@ typedef struct {
     /* A file or an empty folder. Removing what is missing succeeds. */
     tarn_status (*remove)(tarn_store *, const char *path, tarn_error *);
     void (*free)(tarn_store *);
-    /* Optional: says that a file of about `size` bytes (0 if unknown) will be opened soon, so that a distant store
-     * can fetch many at once. A NULL path, between statements, forgets what was not opened. */
+    /* Optional: says that a file of about `size` bytes (0 if unknown) will be opened soon, so that a distant
+     * store can fetch many at once. A NULL path, between statements, forgets what was not opened. */
     void (*prefetch)(tarn_store *, const char *path, uint64_t size);
 } tarn_store_ops;
 

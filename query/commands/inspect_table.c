@@ -3,7 +3,7 @@
 #include "commands/describe.h"
 #include "core/pool.h"
 #include "deletion_vector.h"
-#include "history.h"
+#include "log/verify.h"
 #include "scan/parquet/file_set.h"
 #include "session/tables.h"
 
@@ -93,45 +93,46 @@ static tarn_status verify_job(void *context, size_t index, tarn_error *err) {
     return status;
 }
 
-/* Reading a commit checks it. */
-static tarn_status visit_commit(UNUSED void *context, UNUSED int64_t version, UNUSED int64_t millis,
-                                UNUSED const tarn_json *info, UNUSED tarn_error *err) {
-    return TARN_OK;
+typedef struct {
+    tarn_report *report;
+    tarn_error first;
+} findings;
+
+static tarn_status note_damage(void *context, const char *path, const tarn_error *fault) {
+    findings *found = context;
+    if (!found->report->rows.rows) tarn_error_set(&found->first, "CORRUPT_FILE", "%s", path);
+    return TARN_REPORT_ROW(found->report, tarn_text_value(path), tarn_text_value(fault->error_class),
+                           tarn_text_value(fault->message));
 }
 
 tarn_status tarn_verify_table(tarn_query *q, const tarn_opened_table *table) {
     const tarn_snapshot *snapshot = table->snapshot;
     const tarn_relation *relation;
-    tarn_report *report;
+    findings found = {0};
     verification *v;
     TRY(tarn_query_table(q, table->snapshot, &relation));
-    TRY(tarn_history_walk(&q->env, snapshot->path, UINT64_MAX, visit_commit, NULL, q->err));
-    TRY(tarn_report_new(q, "file STRING, error STRING, message STRING", &report));
+    TRY(tarn_report_new(q, "file STRING, error STRING, message STRING", &found.report));
     NEW(v, 1, &q->arena, q->err);
     v->env = &q->env;
     v->set = (const tarn_file_set *)relation;
     for (size_t i = 0; i < snapshot->file_count; i++) q->work_total += snapshot->files[i]->size;
-    const char *first_damaged = NULL;
     for (; v->first < snapshot->file_count; v->first += FILES_AT_ONCE) {
         size_t count = MIN(snapshot->file_count - v->first, FILES_AT_ONCE);
         TRY(tarn_pool_run(q->env.pool, count, verify_job, v, q->err));
         for (size_t i = 0; i < count; i++) {
             const tarn_data_file *file = snapshot->files[v->first + i];
             q->work_done += file->size;
-            if (v->statuses[i] == TARN_OK) continue;
-            if (!first_damaged) first_damaged = file->path;
-            TRY(TARN_REPORT_ROW(report, tarn_text_value(file->path),
-                                tarn_text_value(v->faults[i].error_class),
-                                tarn_text_value(v->faults[i].message)));
+            if (v->statuses[i]) TRY(note_damage(&found, file->path, &v->faults[i]));
         }
     }
-    if (!first_damaged) {
+    TRY(tarn_log_verify(&q->env, snapshot, note_damage, &found, q->err));
+    size_t damaged = found.report->rows.rows;
+    if (!damaged) {
         summarize(q, table, "VERIFY");
         tarn_summary_count(q, "damaged", 0);
         return TARN_OK;
     }
-    TRY(tarn_report_give(report));
-    return tarn_fail(q->err, TARN_CORRUPT, "CORRUPT_FILE",
-                     "%zu of the %zu files of `%s` are damaged or missing, first %s", report->rows.rows,
-                     snapshot->file_count, table->label, first_damaged);
+    TRY(tarn_report_give(found.report));
+    return tarn_fail(q->err, TARN_CORRUPT, "CORRUPT_FILE", "`%s` has damaged or missing files: %zu, first %s",
+                     table->label, damaged, found.first.message);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "folder.h"
 #include "log/log_file.h"
 
 #define LEASE_FOLDER TARN_LOG_FOLDER "/_tarn_leases"
@@ -43,9 +44,13 @@ static int64_t lifetime(tarn_lease_kind kind) {
 tarn_status tarn_lease_take(const tarn_env *env, const char *root, tarn_lease_kind kind, const tarn_uuid *id,
                             int64_t version, tarn_arena *arena, tarn_lease *out, tarn_error *err) {
     *out = (tarn_lease){NULL, tarn_wall_micros() / 1000, lifetime(kind)};
+    char *folder;
+    TRY_ALLOC(folder = tarn_arena_printf(arena, "%s/" LEASE_FOLDER, root), err);
+    /* Every write starts here, so this guards the log's folder too. */
+    TRY(tarn_folder_refuse_links(env, folder, strlen(root), err));
     TRY_ALLOC(out->path =
-                  tarn_arena_printf(arena, "%s/" LEASE_FOLDER "/%s.%016" PRIx64 ".%ld.%" PRId64 ".%s", root,
-                                    id->text, this_machine(), (long)getpid(), version, kind_names[kind]),
+                  tarn_arena_printf(arena, "%s/%s.%016" PRIx64 ".%ld.%" PRId64 ".%s", folder, id->text,
+                                    this_machine(), (long)getpid(), version, kind_names[kind]),
               err);
     tarn_status status = env->store->ops->mark(env->store, out->path, err);
     if (status) tarn_lease_drop(env, out);

@@ -193,6 +193,7 @@ static tarn_status claim_path(tarn_transaction *txn, const char *path, tarn_erro
     char *whole;
     TRY(tarn_transaction_lease(txn, err));
     TRY_ALLOC(whole = tarn_table_path(&txn->arena, txn->path, path), err);
+    TRY(tarn_folder_refuse_links(&txn->env, whole, strlen(txn->path), err));
     PUSH(txn->named, &txn->arena, err, whole);
     return TARN_OK;
 }

@@ -1,5 +1,6 @@
 /* Each action is written as JSON, as for a commit, and then poured into the column of its kind. */
 #include "checkpoint.h"
+#include "folder.h"
 #include "json_format.h"
 #include "log/state.h"
 #include "parquet/write/writer.h"
@@ -187,6 +188,7 @@ static tarn_status write_parquet(checkpoint_writer *w, tarn_error *err) {
     TRY_ALLOC(path = tarn_arena_printf(&w->arena, "%s/" TARN_LOG_FOLDER "/%020" PRId64 ".checkpoint.parquet",
                                        snapshot->path, snapshot->version),
               err);
+    TRY(tarn_folder_refuse_links(env, path, strlen(snapshot->path), err));
     TRY(env->store->ops->replace(env->store, path, &w->output, err));
     TRY(tarn_parquet_writer_new(w->layout, w->output, &w->writer, err));
     TRY(write_head(w, is_v2, err));
@@ -216,6 +218,7 @@ tarn_status tarn_checkpoint_write(const tarn_env *env, const char *root, int64_t
                          snapshot->version, w.action_count, (int64_t)w.output->size,
                          (int64_t)snapshot->file_count));
     TRY_ALLOC(path = tarn_arena_printf(&w.arena, "%s/" TARN_LOG_FOLDER "/_last_checkpoint", root), err);
+    TRY(tarn_folder_refuse_links(env, path, strlen(root), err));
     TRY(env->store->ops->replace(env->store, path, &pointer, err));
     TRY(pointer->write(pointer, w.line.data, w.line.size, err));
     return pointer->finish(pointer, err);

@@ -12,6 +12,7 @@
 /* The checksum's 16 digits follow this, and cover all that follows them. */
 #define CHECKSUM_LEAD "{\"commitInfo\":{\"tarnChecksum\":\""
 #define CHECKSUM_START (sizeof CHECKSUM_LEAD - 1)
+#define MOST_LEAD_DIFFERENCES 4
 #define CHECKSUM_DIGITS 16
 #define CHECKED_START (CHECKSUM_START + CHECKSUM_DIGITS)
 
@@ -98,10 +99,17 @@ static tarn_status visit_lines(line_walk *walk, bool at_end, const char *path, t
     return TARN_OK;
 }
 
+/* Damage to the lead itself must not pass the commit off as another engine's. */
+static size_t lead_differences(const uint8_t *start) {
+    size_t count = 0;
+    for (size_t i = 0; i < CHECKSUM_START; i++) count += start[i] != CHECKSUM_LEAD[i];
+    return count;
+}
+
 static void hash_chunk(line_walk *walk, bool is_first, const uint8_t *chunk, size_t size) {
-    if (is_first && size >= CHECKED_START && memcmp(chunk, CHECKSUM_LEAD, CHECKSUM_START) == 0) {
+    if (is_first && size >= CHECKED_START && lead_differences(chunk) <= MOST_LEAD_DIFFERENCES) {
         walk->has_checksum = true;
-        memcpy(walk->expected.digits, chunk + CHECKSUM_START, CHECKSUM_DIGITS);
+        if (!lead_differences(chunk)) memcpy(walk->expected.digits, chunk + CHECKSUM_START, CHECKSUM_DIGITS);
         XXH3_64bits_reset(&walk->hash);
         chunk += CHECKED_START;
         size -= CHECKED_START;
@@ -127,14 +135,13 @@ tarn_status tarn_log_read(tarn_log_reader *reader, const char *path, tarn_action
         hash_chunk(&walk, offset == 0, text->data + text->size, size);
         text->size += size;
         offset += size;
+        if (offset == file->size && walk.has_checksum &&
+            strcmp(format_checksum(XXH3_64bits_digest(&walk.hash)).digits, walk.expected.digits) != 0)
+            return tarn_fail(err, TARN_CORRUPT, "CORRUPT_LOG",
+                             "%s does not match its checksum: it is damaged or was edited", path);
         TRY(visit_lines(&walk, offset == file->size, path, err));
     }
-    if (!walk.has_action) return tarn_fail(err, TARN_CORRUPT, "CORRUPT_LOG", "%s is empty", path);
-    if (!walk.has_checksum ||
-        strcmp(format_checksum(XXH3_64bits_digest(&walk.hash)).digits, walk.expected.digits) == 0)
-        return TARN_OK;
-    return tarn_fail(err, TARN_CORRUPT, "CORRUPT_LOG",
-                     "%s does not match its checksum: it is damaged or was edited", path);
+    return walk.has_action ? TARN_OK : tarn_fail(err, TARN_CORRUPT, "CORRUPT_LOG", "%s is empty", path);
 }
 
 tarn_status tarn_log_file_identity(const tarn_env *env, const char *path, uint64_t *out, tarn_error *err) {

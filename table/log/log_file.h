@@ -23,7 +23,7 @@ typedef struct {
 
 void tarn_log_reader_done(tarn_log_reader *reader);
 
-/* Visits the actions in order. Filtering is only a hint. A checksum's failure comes after the last visit. */
+/* Visits the actions in order. Filtering is only a hint. A checksum's failure may come after some visits. */
 MUST_USE tarn_status tarn_log_read(tarn_log_reader *reader, const char *path, tarn_action_filter filter,
                                    tarn_action_visitor visit, void *context, tarn_error *err);
 

@@ -23,6 +23,7 @@ typedef struct {
     tarn_entry_list found;           /* named by their paths within the table */
     tarn_name_map needed, expired;   /* paths that retained versions name, and those of older tombstones */
     tarn_name_map needed_file_names; /* the last parts of needed paths that are spelled in a roundabout way */
+    bool has_links;                  /* then any path may be such a one */
 } vacuum_run;
 
 static void vacuum_run_done(vacuum_run *run) {
@@ -40,6 +41,7 @@ static const char *last_part(const char *path) {
 static tarn_status note_entry(void *context, const char *path, const tarn_entry *entry, bool *enter,
                               tarn_error *err) {
     vacuum_run *run = context;
+    run->has_links |= entry->is_link;
     if (entry->is_link || (tarn_entry_is_hidden(entry) && strcmp(path, TARN_CHANGE_FOLDER) != 0))
         return TARN_OK;
     tarn_entry copy = *entry;
@@ -58,7 +60,8 @@ static tarn_status note_entry(void *context, const char *path, const tarn_entry 
 
 static tarn_status note_path(vacuum_run *run, const char *path, bool is_needed, tarn_error *err) {
     tarn_name_map *set = is_needed ? &run->needed : &run->expired;
-    if (is_needed && (tarn_path_is_absolute(path) || strstr(path, "./") || strstr(path, "//"))) {
+    if (is_needed &&
+        (run->has_links || tarn_path_is_absolute(path) || strstr(path, "./") || strstr(path, "//"))) {
         set = &run->needed_file_names;
         path = last_part(path);
     }

@@ -1,4 +1,6 @@
 /* What a scan leaves unread, by its counters, and how it fails. */
+#include <stdlib.h>
+
 #include "session/session.h"
 #include "sql_fixture.h"
 
@@ -35,8 +37,10 @@ Test(scan, survives_every_failed_allocation) {
     sql_rows(&f, "CREATE TABLE t PARTITIONED BY (p) AS SELECT id, concat('word ', id %% 5) w, "
                  "named_struct('a', id, 'b', array(id)) s, id %% 3 p FROM range(300)");
     sql_rows(&f, "SET spark.sql.parquet.mergeSchema=true");
-    const char *sources[] = {
-        "t", tarn_arena_printf(&f.base.arena, "parquet.`%s/{t,none}*`", test_path(&f.base, "warehouse"))};
+    const char *copy =
+        tarn_arena_printf(&f.base.arena, "cd '%s' && mkdir t && cp -r warehouse/t/p=* t", f.base.folder);
+    cr_assert_eq(system(copy), 0);
+    const char *sources[] = {"t", tarn_arena_printf(&f.base.arena, "parquet.`%s/{t,none}*`", f.base.folder)};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         const char *query = tarn_arena_printf(&f.base.arena,
                                               "SELECT count(*), sum(s.b[0]) FROM %s JOIN range(20) USING "

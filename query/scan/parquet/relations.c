@@ -200,12 +200,51 @@ static tarn_status add_partition_columns(tarn_query *q, tarn_file_set *set, cons
     return TARN_OK;
 }
 
+/* How much of a file's path is left without its name and the partition folders above it, last slash included.
+ */
+static size_t table_folder_length(const char *path) {
+    const char *end = strrchr(path, '/');
+    while (end) {
+        const char *start = memrchr(path, '/', (size_t)(end - path)), *name = start ? start + 1 : path;
+        if (!memchr(name, '=', (size_t)(end - name))) break;
+        end = start;
+    }
+    return end ? (size_t)(end - path) + 1 : 0;
+}
+
+/* Only the log says which of a table's files and rows count. A file that is named outright may still be read.
+ */
+static tarn_status refuse_table_files(tarn_query *q, const char *named, const tarn_listed_file *files,
+                                      size_t count) {
+    const char *checked = NULL;
+    for (size_t i = 0; i < count && strcmp(files[i].path, named) != 0; i++) {
+        size_t length = table_folder_length(files[i].path);
+        if (checked && strlen(checked) == length && memcmp(checked, files[i].path, length) == 0) continue;
+        bool is_table;
+        const char *folder;
+        TRY_ALLOC(checked = tarn_arena_text(&q->arena, files[i].path, length), q->err);
+        TRY_ALLOC(folder = length ? tarn_arena_text(&q->arena, checked, MAX(length - 1, 1)) : ".", q->err);
+        TRY(tarn_table_exists(&q->env, folder, &is_table, q->err));
+        if (is_table)
+            return tarn_fail(q->err, TARN_INVALID, "DELTA_INVALID_FORMAT",
+                             "%s takes in files of a Delta table, whose folder also holds rows that it has "
+                             "replaced or deleted; read delta.`%s`",
+                             named, folder);
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_parquet_relation(tarn_query *q, const tarn_parquet_source *source,
                                   const tarn_relation **out) {
     tarn_file_list listed = {0};
     tarn_partitions partitions;
     tarn_file_set *set;
-    for (size_t i = 0; i < source->path_count; i++) TRY(tarn_list_files(q, source->paths[i], &listed));
+    for (size_t i = 0; i < source->path_count; i++) {
+        size_t first = listed.count;
+        TRY(tarn_list_files(q, source->paths[i], &listed));
+        if (listed.count)
+            TRY(refuse_table_files(q, source->paths[i], listed.items + first, listed.count - first));
+    }
     TRY(tarn_discover_partitions(q, &listed, source->schema, &partitions));
     TRY(new_file_set(q, source->path_count ? source->paths[0] : "no paths", NULL, listed.count, &set));
     set->listed = listed;

@@ -1,0 +1,118 @@
+"""Flipped bits, and the ways back in docs/tables.md. TARN_FLIPS sets the flips for each kind of file."""
+
+import json
+import os
+import random
+import re
+
+import pytest
+
+FLIPS = int(os.environ.get("TARN_FLIPS", "20"))
+TABLE = """
+CREATE TABLE t PARTITIONED BY (p) TBLPROPERTIES (
+  'delta.enableDeletionVectors' = 'true', 'delta.enableChangeDataFeed' = 'true',
+  'delta.checkpointInterval' = '2', 'tarn.bloomFilterColumns' = 'id')
+AS SELECT id, concat('v', id % 7) AS text, id % 2 AS p FROM range(200);
+DELETE FROM t WHERE id % 10 = 3;
+INSERT INTO t VALUES (200, 'v4', 0);
+DELETE FROM t WHERE id = 51
+"""
+FIRST = [{"id": n, "text": f"v{n % 7}", "p": n % 2} for n in range(200)]
+LATEST = [row for row in FIRST if row["id"] % 10 != 3 and row["id"] != 51] + [
+    {"id": 200, "text": "v4", "p": 0}
+]
+ALL_ROWS = "SELECT * FROM t ORDER BY id"
+ANSWERS = {
+    ALL_ROWS: LATEST,
+    "SELECT * FROM t WHERE id IN (42, 43, 77) ORDER BY id": [FIRST[42], FIRST[77]],
+    "SELECT count(*) AS n, max(id) AS last FROM t": [{"n": len(LATEST), "last": 200}],
+    "SELECT id FROM table_changes('t', 3)": [{"id": 51}],
+    "SELECT * FROM t VERSION AS OF 0 ORDER BY id": FIRST,
+}
+
+
+def flip(path, bit):
+    data = bytearray(path.read_bytes())
+    data[bit // 8] ^= 1 << bit % 8
+    path.write_bytes(data)
+
+
+def check_damage(tarn, path, bit, answers):
+    flip(path, bit)
+    place = f"bit {bit} of {path}"
+    for query, expected in answers.items():
+        done = tarn.attempt("sql", query, "--format", "jsonl")
+        if done.returncode:
+            assert done.returncode == 1 and path.name in done.stderr, (place, done.stderr)
+        else:
+            assert [json.loads(line) for line in done.stdout.splitlines()] == expected, place
+    done = tarn.attempt("verify", "t", "--format", "jsonl")
+    assert done.returncode == 1 and path.name in done.stdout + done.stderr, (place, done.stderr)
+    flip(path, bit)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "p=*/*",
+        "_change_data/*/*",
+        "deletion_vector_*",
+        "_delta_log/*.json",
+        "_delta_log/*.checkpoint.parquet",
+    ],
+)
+def test_a_flipped_bit_changes_no_answer_and_verify_finds_it(tarn, pattern):
+    tarn.sql(TABLE)
+    chance = random.Random(pattern)
+    paths = sorted((tarn.warehouse / "t").glob(pattern), key=lambda path: (path.stat().st_size, path))
+    for _ in range(FLIPS):
+        path = chance.choice(paths)
+        check_damage(tarn, path, chance.randrange(8 * path.stat().st_size), ANSWERS)
+    tarn.run("verify", "t")
+
+
+def test_damage_to_the_checksums_own_name_is_found(tarn):
+    tarn.sql(TABLE)
+    for byte in range(len('{"commitInfo":{"tarnChecksum":"')):
+        check_damage(tarn, tarn.warehouse / f"t/_delta_log/{3:020}.json", 8 * byte, {})
+
+
+def test_a_damaged_checkpoint_is_named_once_its_commits_are_gone(tarn):
+    tarn.sql(TABLE)
+    log = tarn.warehouse / "t/_delta_log"
+    for version in 0, 1:
+        (log / f"{version:020}.json").unlink()
+    path = log / f"{2:020}.checkpoint.parquet"
+    chance = random.Random(1)
+    for _ in range(FLIPS):
+        check_damage(tarn, path, chance.randrange(8 * path.stat().st_size), {ALL_ROWS: LATEST})
+
+
+def test_a_damaged_summary_of_the_catalog_is_passed_over(tarn):
+    tarn.sql("".join(f"CREATE OR REPLACE VIEW v AS SELECT {n} AS n;" for n in range(64)))
+    summary = tarn.warehouse / "_tarn_catalog/summary.json"
+    flip(summary, 8 * (summary.read_text().index('"format":1') + len('"format":')) + 1)
+    assert tarn.sql("SELECT * FROM v") == [{"n": 63}]
+
+
+def test_a_table_goes_on_without_a_damaged_data_file(tarn):
+    tarn.sql(TABLE)
+    table = tarn.warehouse / "t"
+    (path,) = table.glob("p=1/*")
+    flip(path, 400)
+    last = (table / f"_delta_log/{3:020}.json").read_text()
+    (line,) = re.findall(r'^\{"add":.*', last, re.MULTILINE)
+    (table / f"_delta_log/{4:020}.json").write_text(line.replace('"add"', '"remove"', 1))
+    path.unlink()
+    tarn.run("verify", "t")
+    assert tarn.sql(ALL_ROWS) == [row for row in LATEST if row["p"] == 0]
+
+
+def test_a_table_goes_back_to_before_a_damaged_commit(tarn):
+    tarn.sql(TABLE)
+    log = tarn.warehouse / "t/_delta_log"
+    flip(log / f"{1:020}.json", 900)
+    for path in [*log.glob("*[1-3].*"), log / "_last_checkpoint"]:
+        path.unlink()
+    tarn.run("verify", "t")
+    assert tarn.sql(ALL_ROWS) == FIRST

@@ -1,0 +1,135 @@
+"""Whatever a table holds, Tarn writes and deletes only within it, and reads it only by its log."""
+
+import json
+import os
+import resource
+import subprocess
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+TABLE = """
+CREATE TABLE t PARTITIONED BY (p) TBLPROPERTIES ('delta.checkpointInterval' = '1') AS SELECT 1 AS n, 1 AS p;
+INSERT OVERWRITE t VALUES (2, 1)
+"""
+ROWS = [{"n": 2, "p": 1}]
+VACUUM = "SET spark.databricks.delta.retentionDurationCheck.enabled = false; VACUUM t RETAIN 0 HOURS"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def outside(tarn):
+    tarn.sql(TABLE)
+    folder = tarn.folder / "outside"
+    folder.mkdir()
+    (folder / "precious").write_text("the only copy")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "name", ["t/p=1", "t/_delta_log", "t/_delta_log/_last_checkpoint", "t/_delta_log/_tarn_leases"]
+)
+def test_nothing_is_written_or_deleted_through_a_link(tarn, outside, name):
+    (tarn.warehouse / name).symlink_to((tarn.warehouse / name).rename(outside / "moved"))
+    before = contents(outside)
+    assert tarn.sql("SELECT * FROM t") == ROWS
+    done = tarn.attempt("sql", "INSERT INTO t VALUES (3, 1)")
+    assert ("[SYMBOLIC_LINK]" in done.stderr) != name.endswith("_last_checkpoint")
+    tarn.attempt("sql", VACUUM)
+    tarn.sql("DROP TABLE t")
+    assert contents(outside) == before
+
+
+def test_dropping_a_linked_table_leaves_its_files(tarn, outside):
+    (tarn.warehouse / "t").symlink_to((tarn.warehouse / "t").rename(outside / "moved"))
+    tarn.sql("INSERT INTO t VALUES (3, 1)")
+    before = contents(outside)
+    tarn.sql("DROP TABLE t")
+    assert contents(outside) == before
+
+
+@pytest.mark.parametrize("key", ["folder", "location"])
+def test_a_catalog_cannot_have_a_folder_outside_dropped(tarn, outside, key):
+    place = "../outside" if key == "folder" else str(outside)
+    entry = {"kind": "managed", "database": "default", "name": "u", "format": "delta", key: place}
+    lines = [{"commitInfo": {"format": 1, "version": 1}}, {"put": entry}]
+    (tarn.warehouse / f"_tarn_catalog/{1:020}.json").write_text("\n".join(map(json.dumps, lines)))
+    tarn.sql("DROP TABLE u")
+    assert (outside / "precious").exists()
+
+
+def test_a_log_cannot_have_a_file_outside_vacuumed(tarn, outside):
+    paths = ["../../outside/precious", "%2E%2E/%2E%2E/outside/precious", f"{outside}/precious"]
+    lines = [json.dumps({"remove": {"path": path, "deletionTimestamp": 1}}) for path in paths]
+    (tarn.warehouse / f"t/_delta_log/{2:020}.json").write_text("\n".join(lines))
+    tarn.sql(VACUUM)
+    assert (outside / "precious").exists()
+    assert len(list(tarn.warehouse.glob("t/p=1/*"))) == 1
+
+
+def test_vacuum_keeps_a_file_that_the_log_reaches_through_a_link(tarn):
+    tarn.sql(TABLE)
+    partition = tarn.warehouse / "t/p=1"
+    partition.symlink_to(partition.rename(tarn.warehouse / "t/moved"))
+    tarn.sql(VACUUM)
+    assert tarn.sql("SELECT * FROM t") == ROWS
+
+
+@pytest.mark.parametrize("path", ["warehouse/t/p=1", "warehouse/t/*", "warehouse/t/*/*.parquet", "warehouse"])
+def test_replaced_files_do_not_come_back_as_plain_parquet(tarn, path):
+    tarn.sql(TABLE)
+    for arguments in ("sql", f"FROM parquet.`{path}`"), ("sql", f"FROM '{path}'"), ("import", "u", path):
+        assert "[DELTA_INVALID_FORMAT]" in tarn.attempt(*arguments).stderr
+    assert tarn.sql("SELECT * FROM 'warehouse/t'") == ROWS
+    named = [tarn.sql(f"SELECT n FROM parquet.`{file}`")[0]["n"] for file in tarn.warehouse.glob("t/p=1/*")]
+    assert sorted(named) == [1, 2]
+
+
+def test_an_import_keeps_the_columns_of_every_parquet_file(tarn):
+    pq.write_table(pa.table({"a": [1]}), tarn.folder / "1.parquet")
+    pq.write_table(pa.table({"a": [2], "b": ["x"]}), tarn.folder / "2.parquet")
+    tarn.run("import", "t", "*.parquet")
+    assert tarn.sql("SELECT * FROM t ORDER BY a") == [{"a": 1, "b": None}, {"a": 2, "b": "x"}]
+    tarn.run("import", "u", "1.parquet")
+    assert "has no column `b`" in tarn.attempt("import", "u", "*.parquet").stderr
+
+
+def test_a_write_that_finds_no_room_leaves_the_table_as_it_was(tarn):
+    tarn.sql(TABLE)
+    before = contents(tarn.warehouse / "t")
+    done = subprocess.run(
+        [
+            tarn.program,
+            "sql",
+            "INSERT INTO t SELECT hash(id), id % 3 FROM range(50000)",
+            "-w",
+            tarn.warehouse,
+        ],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and "[IO_ERROR]" in done.stderr
+    assert contents(tarn.warehouse / "t") == before
+
+
+def test_a_read_only_warehouse_answers_queries_and_refuses_writes(tarn):
+    tarn.sql(TABLE)
+    before = contents(tarn.warehouse)
+    subprocess.run(["chmod", "-R", "a-w", tarn.warehouse], check=True)
+    # Root passes over permissions until it gives that right up.
+    lead = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+
+    def attempt(text):
+        command = [*lead, tarn.program, "sql", text, "-w", tarn.warehouse, "--format", "jsonl"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert json.loads(attempt("SELECT * FROM t").stdout) == ROWS[0]
+    for text in "UPDATE t SET n = 3", "DROP TABLE t", "CREATE TABLE u (n INT)", VACUUM:
+        assert "Permission denied" in attempt(text).stderr
+    assert contents(tarn.warehouse) == before
+    subprocess.run(["chmod", "-R", "u+w", tarn.warehouse], check=True)
