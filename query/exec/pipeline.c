@@ -9,6 +9,7 @@ typedef struct {
     tarn_stage *source, *consumer, *sink;
     size_t length; /* in stages, the source included */
     atomic_bool failed;
+    atomic_uint_fast64_t last_morsel;
     tarn_timeline timeline;
 } pipeline;
 
@@ -25,7 +26,9 @@ typedef struct {
 typedef struct {
     pipeline *pipeline;
     step *steps;
-    uint64_t morsel;
+    /* As the source numbers it, and as later stages see it: after those of earlier pipelines into the sink,
+     * so that the branches of a union keep their order. */
+    uint64_t source_morsel, morsel;
     tarn_lane *lane;
     tarn_error *err;
 } worker;
@@ -74,7 +77,8 @@ tarn_status tarn_stage_start(tarn_query *q, tarn_stage *stage, const tarn_operat
 tarn_status tarn_stage_finish(tarn_query *q, tarn_stage *stage) {
     TRY(call_once(q, stage, stage->op->finish));
     size_t used = atomic_load(&q->env.budget->used);
-    if (stage->op->sink && used > stage->used_at_start) tarn_profile_count(stage->plan, "bytes held", used - stage->used_at_start);
+    if (stage->op->sink && used > stage->used_at_start)
+        tarn_profile_count(stage->plan, "bytes held", used - stage->used_at_start);
     return TARN_OK;
 }
 
@@ -156,17 +160,18 @@ static tarn_status advance(const pipeline *p, size_t thread, uint64_t morsel, ta
 static tarn_status drain_source(worker *w) {
     step *s = w->steps;
     TRY(open_step(s, true));
-    TRY(advance(w->pipeline, s->task.thread, 0, w->err));
+    TRY(advance(w->pipeline, s->task.thread, w->morsel, w->err));
     tarn_flow flow = TARN_MORE_OUTPUT;
     while (flow != TARN_FINISHED && !should_stop(w, s)) {
         tarn_batch out = {.column_count = s->task.plan->columns.count, .columns = s->columns};
-        uint64_t morsel = w->morsel;
+        uint64_t morsel = w->source_morsel;
         flow = TARN_MORE_OUTPUT;
         tarn_arena_reset(&s->scratch);
         int64_t started = tarn_monotonic_nanos();
         TRY(s->stage->op->source(&s->task, &out, &flow));
         s->nanos += tarn_monotonic_nanos() - started;
-        if (w->morsel != morsel) {
+        if (w->source_morsel != morsel) {
+            w->morsel = w->pipeline->sink->first_morsel + w->source_morsel;
             tarn_lane_next_morsel(w->lane, started);
             TRY(advance(w->pipeline, s->task.thread, w->morsel, w->err));
         }
@@ -201,7 +206,10 @@ static void step_done(step *s) {
 static tarn_status work(void *context, size_t thread, tarn_error *err) {
     pipeline *p = context;
     tarn_budget *budget = p->query->env.budget;
-    worker w = {.pipeline = p, .lane = tarn_lane_open(&p->timeline, thread), .err = err};
+    worker w = {.pipeline = p,
+                .morsel = p->sink->first_morsel,
+                .lane = tarn_lane_open(&p->timeline, thread),
+                .err = err};
     TRY_ALLOC(w.steps = tarn_object_alloc(budget, p->length * sizeof *w.steps), err);
     for (size_t i = 0; i < p->length; i++) {
         step *s = &w.steps[i];
@@ -211,7 +219,7 @@ static tarn_status work(void *context, size_t thread, tarn_error *err) {
         s->task.thread = thread;
         s->task.arena = &s->arena;
         s->task.scratch = &s->scratch;
-        s->task.morsel = &w.morsel;
+        s->task.morsel = i ? &w.morsel : &w.source_morsel;
     }
     tarn_status status = drain_source(&w);
     if (status) atomic_store(&p->failed, true);
@@ -223,6 +231,8 @@ static tarn_status work(void *context, size_t thread, tarn_error *err) {
     for (size_t i = 0; i < p->length; i++) step_done(&w.steps[i]);
     tarn_object_free(w.steps);
     tarn_lane_close(w.lane);
+    uint_fast64_t last = atomic_load(&p->last_morsel);
+    while (last < w.morsel && !atomic_compare_exchange_weak(&p->last_morsel, &last, w.morsel)) continue;
     return status;
 }
 
@@ -245,6 +255,7 @@ tarn_status tarn_run_pipeline(tarn_query *q, tarn_stage *source, tarn_stage *con
         needs_one_thread(&p) ? 1 : MIN(MAX(source->source_threads, 1), tarn_pool_threads(q->env.pool));
     TRY(tarn_timeline_init(&p.timeline, q, threads));
     tarn_status status = tarn_pool_run(q->env.pool, threads, work, &p, q->err);
+    p.sink->first_morsel = MAX(p.sink->first_morsel, atomic_load(&p.last_morsel)) + 1;
     tarn_timeline_end(&p.timeline, q, source->plan, p.sink->plan);
     return status;
 }

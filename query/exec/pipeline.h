@@ -14,8 +14,9 @@ typedef struct tarn_stage {
     void *shared;
     tarn_arena arena;
     size_t source_threads;
-    size_t used_at_start; /* of the budget */
-    atomic_bool finished; /* it wants no more input */
+    size_t used_at_start;  /* of the budget */
+    uint64_t first_morsel; /* of a sink: the number that the next pipeline into it starts from */
+    atomic_bool finished;  /* it wants no more input */
     /* Optional, for a sink that restores the source's order: `thread` will bring no morsel below `morsel`. */
     tarn_status (*advance)(void *shared, size_t thread, uint64_t morsel, tarn_error *err);
 } tarn_stage;

@@ -84,6 +84,14 @@ Test(operator_memory, finishes_within_a_small_limit) {
          "80000200000"},
         {"SELECT id FROM range(400000) ORDER BY repeat('x', 60) || id OFFSET 399999", "99999"},
         {"SELECT median(id) FROM range(1000001)", "500000.0"},
+        {"WITH RECURSIVE r(n) MAX RECURSION LEVEL 9000 AS (SELECT 1L UNION ALL SELECT n + 1 FROM r "
+         "JOIN range(3) ON id = n % 3 WHERE n < 8000) SELECT sum(c) FROM (SELECT count(*) AS c FROM r GROUP "
+         "BY n)",
+         "8000"},
+        {"WITH RECURSIVE r(n, id) MAX RECURSION LEVEL 600 AS (SELECT 1, id FROM range(300) UNION ALL "
+         "SELECT n + 1, id + 1000 FROM r WHERE n < 500) "
+         "SELECT sum(c) FROM (SELECT count(*) AS c FROM r GROUP BY repeat('x', 99) || id)",
+         "150000"},
     };
     test_session s;
     tarn_error err;

@@ -18,6 +18,7 @@
 #define MAX_MEMO_SLOTS ((size_t)4 << 20)
 #define FIRST_BYPASS_ROWS ((uint64_t)2 << 20)
 #define MAX_BYPASS_ROWS ((uint64_t)32 << 20)
+#define CLOSINGS_PER_MERGE 64
 #define SERIAL_MERGE_GROUPS ((size_t)32 << 10)
 
 struct tarn_grouping {
@@ -27,6 +28,7 @@ struct tarn_grouping {
     tarn_groups *closed, *segments; /* lists of what the inputs handed over */
     tarn_buffer slices;             /* the whole result, if it needed no partitions */
     atomic_size_t next;             /* partition or slice */
+    atomic_size_t closings;
     tarn_spool *spools[];
 };
 
@@ -260,44 +262,6 @@ static void append_list(tarn_groups **list, tarn_groups *more) {
     *list = more;
 }
 
-tarn_status tarn_grouping_close(tarn_grouping_input *input, tarn_error *err) {
-    tarn_grouping *grouping = input->grouping;
-    tarn_buffer_done(&input->memo.slots);
-    if (input->has_partitioned || grouping->shape->query->settings->force_spill) {
-        if (input->groups)
-            TRY(scatter_groups(grouping, &input->writers[TARN_SAVED_FEED], input->groups, err));
-        tarn_groups_free(TAKE(input->groups));
-        TRY(partition_segments(input, err));
-    }
-    for (size_t f = 0; f < grouping->shape->feeds.count; f++)
-        if (input->writers[f]) TRY(tarn_spool_close(TAKE(input->writers[f]), err));
-    pthread_mutex_lock(&grouping->lock);
-    append_list(&grouping->closed, TAKE(input->groups));
-    append_list(&grouping->segments, TAKE(input->ascent.segments));
-    pthread_mutex_unlock(&grouping->lock);
-    return TARN_OK;
-}
-
-/* ---- Finishing ---- */
-
-static tarn_groups *take_closed(tarn_grouping *grouping) {
-    pthread_mutex_lock(&grouping->lock);
-    tarn_groups *groups = grouping->closed;
-    if (groups) grouping->closed = groups->next;
-    pthread_mutex_unlock(&grouping->lock);
-    return groups;
-}
-
-static tarn_status partition_closed(void *context, UNUSED size_t index, tarn_error *err) {
-    tarn_spool_writer *writer = NULL;
-    for (tarn_groups *groups; (groups = take_closed(context));) {
-        tarn_status status = scatter_groups(context, &writer, groups, err);
-        tarn_groups_free(groups);
-        TRY(status);
-    }
-    return writer ? tarn_spool_close(writer, err) : TARN_OK;
-}
-
 static tarn_status merge_closed(tarn_grouping *grouping, tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = budget_of(grouping->shape)};
     tarn_groups *whole = grouping->closed;
@@ -318,6 +282,62 @@ static tarn_status merge_closed(tarn_grouping *grouping, tarn_error *err) {
         tarn_groups_free(other);
     }
     return TARN_OK;
+}
+
+/* A union or a recursive query closes an input for each branch or round. Small ones must not pile up. */
+static tarn_status merge_if_small(tarn_grouping *grouping, tarn_error *err) {
+    size_t count = 0;
+    for (const tarn_groups *groups = grouping->segments; groups; groups = groups->next)
+        count += groups->count;
+    for (const tarn_groups *groups = grouping->closed; groups && (groups = groups->next);)
+        count += groups->count;
+    if (!count || count > SERIAL_MERGE_GROUPS) return TARN_OK;
+    append_list(&grouping->closed, TAKE(grouping->segments));
+    return merge_closed(grouping, err);
+}
+
+tarn_status tarn_grouping_close(tarn_grouping_input *input, tarn_error *err) {
+    tarn_grouping *grouping = input->grouping;
+    tarn_buffer_done(&input->memo.slots);
+    const tarn_query *q = grouping->shape->query;
+    size_t closings = atomic_fetch_add(&grouping->closings, 1) + 1;
+    /* Large ones must not pile up either: nothing can move them to disk until the last has come. */
+    bool lacks_room =
+        grouping->shape->key_count && closings > tarn_pool_threads(q->env.pool) && tarn_memory_is_short(q);
+    if (input->has_partitioned || lacks_room || q->settings->force_spill) {
+        if (input->groups)
+            TRY(scatter_groups(grouping, &input->writers[TARN_SAVED_FEED], input->groups, err));
+        tarn_groups_free(TAKE(input->groups));
+        TRY(partition_segments(input, err));
+    }
+    for (size_t f = 0; f < grouping->shape->feeds.count; f++)
+        if (input->writers[f]) TRY(tarn_spool_close(TAKE(input->writers[f]), err));
+    pthread_mutex_lock(&grouping->lock);
+    append_list(&grouping->closed, TAKE(input->groups));
+    append_list(&grouping->segments, TAKE(input->ascent.segments));
+    tarn_status status = closings % CLOSINGS_PER_MERGE ? TARN_OK : merge_if_small(grouping, err);
+    pthread_mutex_unlock(&grouping->lock);
+    return status;
+}
+
+/* ---- Finishing ---- */
+
+static tarn_groups *take_closed(tarn_grouping *grouping) {
+    pthread_mutex_lock(&grouping->lock);
+    tarn_groups *groups = grouping->closed;
+    if (groups) grouping->closed = groups->next;
+    pthread_mutex_unlock(&grouping->lock);
+    return groups;
+}
+
+static tarn_status partition_closed(void *context, UNUSED size_t index, tarn_error *err) {
+    tarn_spool_writer *writer = NULL;
+    for (tarn_groups *groups; (groups = take_closed(context));) {
+        tarn_status status = scatter_groups(context, &writer, groups, err);
+        tarn_groups_free(groups);
+        TRY(status);
+    }
+    return writer ? tarn_spool_close(writer, err) : TARN_OK;
 }
 
 static tarn_group_slice slice_from(const tarn_groups *groups, size_t first) {

@@ -48,7 +48,7 @@ static tarn_status join_partitions(tarn_executor *x, const tarn_join_spec *spec,
              probe_bytes = tarn_spool_total_size(probe->spool).bytes;
     if (!q->settings->adaptive || !tarn_join_can_build_left(plan) || probe_bytes >= build_bytes / 2)
         return tarn_run_partitioned_join(q, spec, build->spool, probe->spool, consumer);
-    tarn_join_spec swapped;
+    SCOPED(tarn_join_spec_done) tarn_join_spec swapped = {0};
     tarn_profile_note(plan, "swapped sides: the build side had %" PRIu64 " bytes, the probe side %" PRIu64,
                       build_bytes, probe_bytes);
     TRY(tarn_join_spec_init(q, plan, !plan->join.build_left, &swapped));
@@ -60,8 +60,8 @@ tarn_status tarn_run_join(tarn_executor *x, tarn_plan *plan, tarn_stage *consume
     for (size_t k = 0; plan->join.key_filters && k < plan->join.keys.count; k++)
         if (plan->join.key_filters[k]) tarn_runtime_filter_clear(plan->join.key_filters[k]);
 
+    SCOPED(tarn_join_spec_done) tarn_join_spec spec = {0};
     SCOPED(tarn_stage_done) tarn_stage build_stage = {0};
-    tarn_join_spec spec;
     tarn_join_input *build;
     tarn_join_input_limits limits = {.most_bytes = broadcast_bytes(q, plan),
                                      .partition_count = partition_count(q, plan)};

@@ -44,8 +44,7 @@ static tarn_status list_conditions(tarn_query *q, const tarn_plan *plan, tarn_jo
     return TARN_OK;
 }
 
-tarn_status tarn_join_spec_init(tarn_query *q, const tarn_plan *plan, bool build_left, tarn_join_spec *out) {
-    *out = (tarn_join_spec){.query = q, .plan = plan, .gives_pairs = tarn_join_gives_right(plan->join.kind)};
+static tarn_status describe(tarn_query *q, const tarn_plan *plan, bool build_left, tarn_join_spec *out) {
     TRY(describe_side(q, plan, build_left, &out->build));
     TRY(describe_side(q, plan, !build_left, &out->probe));
     TRY(tarn_columns_append(q, &out->pair_columns, &out->probe.plan->columns));
@@ -62,6 +61,15 @@ tarn_status tarn_join_spec_init(tarn_query *q, const tarn_plan *plan, bool build
         tested[c] = tarn_column_set_has(&read, out->pair_columns.items[c].id);
     out->tested = tested;
     return TARN_OK;
+}
+
+tarn_status tarn_join_spec_init(tarn_query *q, const tarn_plan *plan, bool build_left, tarn_join_spec *out) {
+    *out = (tarn_join_spec){.query = q, .plan = plan, .gives_pairs = tarn_join_gives_right(plan->join.kind)};
+    /* A recursive query runs its joins in every round, so nothing may stay in the statement's arena. */
+    tarn_query borrowed = {.env = q->env, .arena.budget = q->env.budget, .err = q->err};
+    tarn_status status = describe(&borrowed, plan, build_left, out);
+    out->arena = borrowed.arena;
+    return status;
 }
 
 bool tarn_join_member_is_null(const tarn_join_spec *spec, const tarn_join_side *side, const tarn_batch *rows,

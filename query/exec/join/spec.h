@@ -24,10 +24,16 @@ typedef struct {
     const bool *tested;            /* for each column of a pair, whether a condition reads it */
     tarn_expr_list conditions;     /* what a pair with equal keys must satisfy to match */
     tarn_expr_list unknown_when;   /* for IN: what makes a pair turn a false mark into null */
+    tarn_arena arena;              /* holds all the lists */
 } tarn_join_spec;
 
+/* The caller calls tarn_join_spec_done, also after failure. */
 MUST_USE tarn_status tarn_join_spec_init(tarn_query *q, const tarn_plan *plan, bool build_left,
                                          tarn_join_spec *out);
+
+static inline void tarn_join_spec_done(tarn_join_spec *spec) {
+    tarn_arena_done(&spec->arena);
+}
 
 /* The keys that pairs share even when IN's comparison is null: all but its own. */
 static inline tarn_key_columns tarn_join_firm_keys(const tarn_join_spec *spec, const tarn_join_side *side) {
