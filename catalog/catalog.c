@@ -1,5 +1,6 @@
 /* The rules of the catalog's changes. */
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -95,12 +96,27 @@ tarn_status tarn_catalog_new_location(tarn_catalog *catalog, const tarn_env *env
     return TARN_OK;
 }
 
+/* Whether an external table reaches the folder by another path, through a link or `..`. */
+static bool has_alias(const tarn_catalog *catalog, const char *folder) {
+    char real_folder[PATH_MAX], real_location[PATH_MAX];
+    if (*folder != '/' || !realpath(folder, real_folder)) return false;
+    for (size_t i = 0; i < catalog->entries.count; i++) {
+        const tarn_catalog_entry *entry = catalog->entries.items[i];
+        if (entry && entry->kind == TARN_CATALOG_EXTERNAL && entry->location &&
+            realpath(entry->location, real_location) && is_within(real_location, real_folder))
+            return true;
+    }
+    return false;
+}
+
 /* The log goes first: without it the folder is no table, and stale writers stop. */
 static tarn_status remove_table_files(const tarn_catalog *catalog, const tarn_env *env, const char *location,
                                       tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
     const char *log;
-    if (find_user(catalog, location) || !tarn_catalog_inner_path(catalog, location)) return TARN_OK;
+    if (find_user(catalog, location) || has_alias(catalog, location) ||
+        !tarn_catalog_inner_path(catalog, location))
+        return TARN_OK;
     /* What a link leads to is not the warehouse's to delete. */
     tarn_status status = tarn_folder_refuse_links(env, location, strlen(catalog->warehouse), err);
     if (status) return status == TARN_INVALID ? TARN_OK : status;

@@ -1,5 +1,7 @@
 #include "folder.h"
 
+#include "log/log_file.h"
+
 #define MAX_FOLDER_DEPTH 256
 
 typedef struct {
@@ -55,20 +57,43 @@ tarn_status tarn_folder_refuse_links(const tarn_env *env, const char *path, size
     return TARN_OK;
 }
 
-tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err) {
+/* Sets `*stays` if the folder holds another table. */
+static tarn_status remove_folder(const tarn_env *env, const char *folder, bool is_root, bool *stays,
+                                 tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
     tarn_store *store = env->store;
-    tarn_entry_list entries = {0};
-    tarn_status status = tarn_folder_refuse_links(env, root, (size_t)(strrchr(root, '/') - root), err);
-    if (status) return status == TARN_INVALID ? store->ops->remove(store, root, err) : status;
-    TRY(store->ops->list(store, root, (tarn_list_options){.names_only = true}, &arena, &entries, err));
+    tarn_entry_list entries;
+    TRY(store->ops->list(store, folder, (tarn_list_options){.names_only = true}, &arena, &entries, err));
+    for (size_t i = 0; i < entries.count && !is_root; i++)
+        *stays |= strcmp(entries.items[i].name, TARN_LOG_FOLDER) == 0;
+    if (*stays) return TARN_OK;
     for (size_t i = 0; i < entries.count; i++) {
         const tarn_entry *entry = &entries.items[i];
         const char *path;
-        TRY_ALLOC(path = tarn_arena_printf(&arena, "%s/%s", root, entry->name), err);
-        TRY(entry->is_folder ? tarn_folder_remove(env, path, err) : store->ops->remove(store, path, err));
+        bool child_stays = false;
+        TRY_ALLOC(path = tarn_arena_printf(&arena, "%s/%s", folder, entry->name), err);
+        TRY(entry->is_folder && !entry->is_link ? remove_folder(env, path, false, &child_stays, err)
+                                                : store->ops->remove(store, path, err));
+        *stays |= child_stays;
     }
-    return store->ops->remove(store, root, err);
+    return *stays ? TARN_OK : store->ops->remove(store, folder, err);
+}
+
+tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err) {
+    bool stays = false;
+    tarn_status status = tarn_folder_refuse_links(env, root, (size_t)(strrchr(root, '/') - root), err);
+    if (status) return status == TARN_INVALID ? env->store->ops->remove(env->store, root, err) : status;
+    return remove_folder(env, root, true, &stays, err);
+}
+
+size_t tarn_folder_above_partitions(const char *path) {
+    const char *end = strrchr(path, '/');
+    while (end) {
+        const char *start = memrchr(path, '/', (size_t)(end - path)), *name = start ? start + 1 : path;
+        if (!memchr(name, '=', (size_t)(end - name))) break;
+        end = start;
+    }
+    return end ? (size_t)(end - path) + 1 : 0;
 }
 
 void tarn_folder_remove_empty(const tarn_env *env, char *path, size_t keep) {

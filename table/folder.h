@@ -16,12 +16,17 @@ MUST_USE tarn_status tarn_folder_walk(const tarn_env *env, const char *root, tar
 MUST_USE tarn_status tarn_folder_refuse_links(const tarn_env *env, const char *path, size_t root_length,
                                               tarn_error *err);
 
-/* Removes the folder, whose path is absolute, and all in it. A link is removed, not followed. */
+/* Removes the folder, whose path is absolute, and all in it but other tables. A link is removed, not
+ * followed. */
 MUST_USE tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err);
 
 /* Removes the folders of `path` that are empty, innermost first, while they are longer than `keep` bytes.
  * Cuts `path` short. */
 void tarn_folder_remove_empty(const tarn_env *env, char *path, size_t keep);
+
+/* How much of `path` is left without its last name and the partition folders above that, last slash included.
+ */
+size_t tarn_folder_above_partitions(const char *path);
 
 /* Whether engines pass over a file or folder of this name. A partition's folder may start with `_`. */
 static inline bool tarn_entry_is_hidden(const tarn_entry *entry) {

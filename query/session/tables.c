@@ -249,7 +249,9 @@ tarn_status tarn_open_place(tarn_query *q, const tarn_place *place, const tarn_a
     tarn_status status = pin_snapshot(q, path, version, &out->snapshot);
     if (status == TARN_NOT_FOUND && entry && !place->is_temporary) {
         /* A rival may have dropped the table since the catalog was read. */
+        tarn_error missing = *q->err;
         TRY(tarn_catalog_refresh(q->session->catalog, &q->env, q->err));
+        *q->err = missing;
         if (tarn_catalog_find(q->session->catalog, entry->database, entry->name) != entry)
             return TARN_CONFLICT;
     }

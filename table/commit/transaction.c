@@ -52,6 +52,20 @@ static tarn_status refuse_foreign_file(void *context, const char *path, const ta
         txn->path, path);
 }
 
+/* The outer table would write there, and the new one's VACUUM would delete those files. */
+static tarn_status refuse_partition_folder(tarn_transaction *txn, tarn_error *err) {
+    const char *name = strrchr(txn->path, '/'), *outer;
+    size_t length = tarn_folder_above_partitions(txn->path);
+    bool is_table;
+    if (length < 2 || !strchr(name, '=')) return TARN_OK;
+    TRY_ALLOC(outer = tarn_arena_text(&txn->arena, txn->path, length - 1), err);
+    TRY(tarn_table_exists(&txn->env, outer, &is_table, err));
+    if (!is_table) return TARN_OK;
+    return tarn_fail(err, TARN_INVALID, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+                     "cannot create a table at %s: it is a partition folder of the table %s", txn->path,
+                     outer);
+}
+
 static tarn_status check_folder(tarn_transaction *txn, bool adopt_files, tarn_error *err) {
     const tarn_env *env = &txn->env;
     tarn_entry entry;
@@ -76,6 +90,7 @@ tarn_status tarn_transaction_create(const tarn_env *env, const char *path, const
     SCOPED(tarn_transaction_freep) tarn_transaction *txn = NULL;
     TRY(transaction_new(env, path, &txn, err));
     TRY(tarn_transaction_set_metadata(txn, metadata, err));
+    TRY(refuse_partition_folder(txn, err));
     TRY(check_folder(txn, adopt_files, err));
     *out = TAKE(txn);
     return TARN_OK;

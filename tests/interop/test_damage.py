@@ -108,6 +108,20 @@ def test_a_table_goes_on_without_a_damaged_data_file(tarn):
     assert tarn.sql(ALL_ROWS) == [row for row in LATEST if row["p"] == 0]
 
 
+def test_a_checkpoint_takes_the_place_of_a_damaged_commit(tarn):
+    tarn.sql(TABLE)
+    for version in range(3):
+        (tarn.warehouse / f"t/_delta_log/{version:020}.json").unlink()
+    tarn.run("verify", "t")
+    assert tarn.sql(ALL_ROWS) == LATEST
+
+
+def test_tables_are_named_again_after_the_catalog_is_lost(tarn):
+    tarn.sql(TABLE)
+    (tarn.warehouse / "_tarn_catalog").rename(tarn.folder / "damaged")
+    assert tarn.sql(f"CREATE TABLE t LOCATION 'warehouse/t'; {ALL_ROWS}") == LATEST
+
+
 def test_a_table_goes_back_to_before_a_damaged_commit(tarn):
     tarn.sql(TABLE)
     log = tarn.warehouse / "t/_delta_log"

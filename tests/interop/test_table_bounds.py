@@ -62,6 +62,26 @@ def test_a_catalog_cannot_have_a_folder_outside_dropped(tarn, outside, key):
     assert (outside / "precious").exists()
 
 
+@pytest.mark.parametrize("location", ["warehouse/t", "outside/../warehouse/t", "outside/link"])
+def test_dropping_a_table_leaves_files_that_have_another_name(tarn, outside, location):
+    (outside / "link").symlink_to(tarn.warehouse / "t")
+    tarn.sql(f"CREATE TABLE other LOCATION '{location}'; DROP TABLE t")
+    assert tarn.sql("SELECT * FROM other") == ROWS
+
+
+def test_a_table_inside_another_is_neither_dropped_nor_mixed_with_it(tarn):
+    tarn.sql(TABLE)
+    assert "partition folder" in tarn.attempt("sql", "CREATE TABLE delta.`warehouse/t/p=2` (n INT)").stderr
+    tarn.sql("CREATE TABLE delta.`warehouse/t/inner` AS SELECT 5 AS n; DROP TABLE t")
+    assert tarn.sql("SELECT * FROM delta.`warehouse/t/inner`") == [{"n": 5}]
+    assert [path.name for path in (tarn.warehouse / "t").iterdir()] == ["inner"]
+
+
+def test_a_table_whose_folder_is_gone_says_where_it_was(tarn, outside):
+    (tarn.warehouse / "t").rename(outside / "moved")
+    assert "warehouse/t is not a Delta table" in tarn.attempt("sql", "SELECT * FROM t").stderr
+
+
 def test_a_log_cannot_have_a_file_outside_vacuumed(tarn, outside):
     paths = ["../../outside/precious", "%2E%2E/%2E%2E/outside/precious", f"{outside}/precious"]
     lines = [json.dumps({"remove": {"path": path, "deletionTimestamp": 1}}) for path in paths]

@@ -1,6 +1,5 @@
-
-
 #include "core/pool.h"
+#include "folder.h"
 #include "scan/parquet/prune_files.h"
 
 static void forget_footers(void *object) {
@@ -200,25 +199,13 @@ static tarn_status add_partition_columns(tarn_query *q, tarn_file_set *set, cons
     return TARN_OK;
 }
 
-/* How much of a file's path is left without its name and the partition folders above it, last slash included.
- */
-static size_t table_folder_length(const char *path) {
-    const char *end = strrchr(path, '/');
-    while (end) {
-        const char *start = memrchr(path, '/', (size_t)(end - path)), *name = start ? start + 1 : path;
-        if (!memchr(name, '=', (size_t)(end - name))) break;
-        end = start;
-    }
-    return end ? (size_t)(end - path) + 1 : 0;
-}
-
 /* Only the log says which of a table's files and rows count. A file that is named outright may still be read.
  */
 static tarn_status refuse_table_files(tarn_query *q, const char *named, const tarn_listed_file *files,
                                       size_t count) {
     const char *checked = NULL;
     for (size_t i = 0; i < count && strcmp(files[i].path, named) != 0; i++) {
-        size_t length = table_folder_length(files[i].path);
+        size_t length = tarn_folder_above_partitions(files[i].path);
         if (checked && strlen(checked) == length && memcmp(checked, files[i].path, length) == 0) continue;
         bool is_table;
         const char *folder;
