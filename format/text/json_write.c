@@ -49,7 +49,9 @@ tarn_status tarn_json_write_value(tarn_buffer *out, const tarn_type *flat_type, 
 static tarn_status write_key(tarn_buffer *out, const tarn_vector *keys, size_t row,
                              const tarn_json_style *style, tarn_error *err) {
     size_t start = out->size;
-    TRY(tarn_json_write_styled(out, keys, row, style, err));
+    tarn_json_style key_style = *style;
+    if (style->write_key) key_style.write_value = style->write_key;
+    TRY(tarn_json_write_styled(out, keys, row, &key_style, err));
     if (out->data[start] != '"') {
         SCOPED(tarn_buffer_done) tarn_buffer text = {.budget = out->budget};
         TRY(tarn_buffer_append(&text, out->data + start, out->size - start, err));

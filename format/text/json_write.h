@@ -24,6 +24,9 @@ typedef struct {
     tarn_status (*write_value)(void *context, tarn_buffer *out, const tarn_type *type,
                                const tarn_value *value, tarn_error *err);
     void *context;
+    /* NULL, or what writes map keys in place of `write_value`. */
+    tarn_status (*write_key)(void *context, tarn_buffer *out, const tarn_type *type, const tarn_value *value,
+                             tarn_error *err);
 } tarn_json_style;
 
 MUST_USE tarn_status tarn_json_write_styled(tarn_buffer *out, const tarn_vector *v, size_t row,

@@ -25,7 +25,7 @@ static tarn_status cast_columns(tarn_query *q, tarn_plan **plan, const tarn_colu
     const tarn_plan *input = *plan;
     bool is_same = true;
     for (size_t i = 0; i < columns->count; i++)
-        is_same &= tarn_type_equal(input->columns.items[i].type, columns->items[i].type);
+        is_same &= tarn_type_identical(input->columns.items[i].type, columns->items[i].type);
     if (is_same) return TARN_OK;
     TRY_ALLOC(*plan = tarn_plan_over(q, TARN_PLAN_PROJECT, *plan), q->err);
     for (size_t i = 0; i < columns->count; i++) {

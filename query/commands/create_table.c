@@ -44,6 +44,8 @@ static tarn_status attach_table(tarn_query *q, const tarn_statement *s, const ta
         const char *value = tarn_properties_get(&found->properties, s->properties.items[i].key);
         matches &= value && strcmp(value, s->properties.items[i].value) == 0;
     }
+    if (s->is_hive && found->partition_names.count)
+        matches &= tarn_properties_get(&found->properties, TARN_OVERWRITE_MODE) != NULL;
     if (!matches)
         return tarn_query_fail(
             q, s->table.position, "DELTA_CREATE_TABLE_SCHEME_MISMATCH",

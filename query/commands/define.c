@@ -104,16 +104,27 @@ static tarn_status copy_definition(tarn_query *q, const tarn_ast_table *name, ta
     return TARN_OK;
 }
 
+/* NULL if no property stands for the option. */
+static const char *property_of_option(const char *key) {
+    if (strcasecmp(key, "compression") == 0) return "delta.parquet.compression.codec";
+    if (strcasecmp(key, "partitionOverwriteMode") == 0) return TARN_OVERWRITE_MODE;
+    return strncmp(key, "delta.", strlen("delta.")) == 0 ? key : NULL;
+}
+
 static tarn_status set_properties(tarn_query *q, const tarn_statement *s, tarn_metadata *metadata) {
+    /* Spark overwrites only those partitions of a Hive table that get rows, whatever the session says. */
+    if (s->is_hive && metadata->partition_names.count)
+        TRY(tarn_properties_set(&metadata->properties, &q->arena, TARN_OVERWRITE_MODE, "dynamic", q->err));
     for (size_t i = 0; i < s->options.count + s->properties.count; i++) {
         bool is_option = i < s->options.count;
         const tarn_ast_option *given =
             is_option ? &s->options.items[i] : &s->properties.items[i - s->options.count];
         if (is_option && strcasecmp(given->key, "path") == 0) continue;
-        if (is_option && strncmp(given->key, "delta.", strlen("delta.")) != 0)
+        const char *key = is_option ? property_of_option(given->key) : given->key;
+        if (!key)
             return tarn_query_fail(q, given->position, "INVALID_OPTIONS",
                                    "a Delta table takes no option `%s`", given->key);
-        TRY(tarn_properties_set(&metadata->properties, &q->arena, given->key, given->value, q->err));
+        TRY(tarn_properties_set(&metadata->properties, &q->arena, key, given->value, q->err));
     }
     return TARN_OK;
 }
@@ -181,6 +192,8 @@ tarn_status tarn_define_files(tarn_query *q, const tarn_statement *s, tarn_catal
         if (strcasecmp(s->options.items[i].key, "path") != 0)
             TRY(tarn_properties_set(&out->properties, &q->arena, s->options.items[i].key,
                                     s->options.items[i].value, q->err));
+    if (s->is_hive && s->partition_by.count && strcmp(s->provider, "parquet") == 0) /* for CONVERT TO DELTA */
+        TRY(tarn_properties_set(&out->properties, &q->arena, "partitionOverwriteMode", "dynamic", q->err));
     tarn_ast_columns columns = {0};
     tarn_file_source source = {out->format, &out->location, 1, out->properties};
     TRY(declared_columns(q, s, &columns));

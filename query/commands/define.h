@@ -3,6 +3,9 @@
 
 #include "commands/command.h"
 
+/* A table's property: "dynamic" or "static", in place of spark.sql.sources.partitionOverwriteMode. */
+#define TARN_OVERWRITE_MODE "tarn.partitionOverwriteMode"
+
 MUST_USE tarn_status tarn_define_column(tarn_query *q, const tarn_ast_column *column, tarn_schema_node *out);
 
 /* The table that a CREATE TABLE describes. It also gets those columns of `rows`, which may be NULL, that the

@@ -1,28 +1,37 @@
 /* EXPLAIN, EXPLAIN EXTENDED and EXPLAIN ANALYZE. */
 #include "bind/bind.h"
+#include "commands/change/change.h"
 #include "commands/commands.h"
 #include "optimize/optimize.h"
 #include "session/session.h"
 #include "sql/outline.h"
 
+static tarn_status bind_statement(tarn_query *q, const tarn_statement *s, tarn_plan **out) {
+    if (s->kind == TARN_SQL_MERGE) return tarn_explain_merge(q, s, out);
+    if (s->kind == TARN_SQL_DELETE || s->kind == TARN_SQL_UPDATE) return tarn_explain_change(q, s, out);
+    if (s->query) return tarn_bind_query(q, s->query, out);
+    return tarn_query_fail(
+        q, s->position, "UNSUPPORTED_FEATURE",
+        "this statement has no plan before it runs; EXPLAIN ANALYZE runs it, and shows its plans");
+}
+
+static tarn_status write_section(tarn_query *q, const char *title, const tarn_plan *plan, tarn_buffer *out) {
+    TRY(tarn_buffer_printf(out, q->err, "%s== %s Plan ==\n", out->size ? "\n" : "", title));
+    return tarn_plan_write(q, plan, out);
+}
+
 static tarn_status write_estimated(tarn_query *q, const tarn_statement *s, tarn_buffer *out) {
-    if (!s->inner->query)
-        return tarn_query_fail(
-            q, s->inner->position, "UNSUPPORTED_FEATURE",
-            "EXPLAIN needs a statement with a query; EXPLAIN ANALYZE runs any, and shows its plans");
     tarn_plan *plan;
-    TRY(tarn_bind_query(q, s->inner->query, &plan));
+    TRY(bind_statement(q, s->inner, &plan));
     if (s->extended) {
         TRY(tarn_buffer_append_text(out, "== Parsed Logical Plan ==\n", q->err));
-        TRY(tarn_ast_outline(s->inner->query, out, q->err));
-        TRY(tarn_buffer_append_text(out, "\n== Analyzed Logical Plan ==\n", q->err));
-        TRY(tarn_plan_write(q, plan, out));
-        TRY(tarn_buffer_append_text(out, "\n", q->err));
+        TRY(tarn_statement_outline(s->inner, out, q->err));
+        TRY(write_section(q, "Analyzed Logical", plan, out));
     }
-    TRY(tarn_optimize(q, &plan));
-    TRY(tarn_buffer_append_text(
-        out, s->extended ? "== Optimized Physical Plan ==\n" : "== Physical Plan ==\n", q->err));
-    return tarn_plan_write(q, plan, out);
+    TRY(tarn_optimize_logically(q, &plan));
+    if (s->extended) TRY(write_section(q, "Optimized Logical", plan, out));
+    TRY(tarn_optimize_physically(q, &plan));
+    return write_section(q, "Physical", plan, out);
 }
 
 static tarn_status write_measured(tarn_query *q, const tarn_statement *s, tarn_buffer *out) {

@@ -92,6 +92,21 @@ static tarn_status condition_text(tarn_query *q, const tarn_ast_expr *condition,
     return tarn_keep_text(q, &text, out);
 }
 
+static tarn_status overwrites_dynamically(tarn_query *q, const tarn_statement *s,
+                                          const tarn_metadata *metadata, bool *out) {
+    const char *mode = tarn_properties_get(&metadata->properties, TARN_OVERWRITE_MODE);
+    *out = !mode && q->settings->dynamic_overwrite;
+    if (!mode || strcasecmp(mode, "static") == 0) return TARN_OK;
+    if (strcasecmp(mode, "dynamic") != 0)
+        return tarn_query_fail(q, s->table.position, "INVALID_CONF_VALUE",
+                               "the table's %s is '%.200s'; it takes static or dynamic", TARN_OVERWRITE_MODE,
+                               mode);
+    /* A partition that is named in full is replaced even by no rows. */
+    for (size_t i = 0; i < metadata->partition_names.count; i++)
+        *out |= !has_static_value(s, metadata->partition_names.items[i]);
+    return TARN_OK;
+}
+
 tarn_status tarn_command_insert(tarn_query *q, const tarn_statement *s) {
     tarn_opened_table table;
     tarn_ast_expr *partition;
@@ -108,7 +123,9 @@ tarn_status tarn_command_insert(tarn_query *q, const tarn_statement *s) {
                       .where_text = s->where_text,
                       .nested_by_name = s->by_name,
                       .merge_schema = q->settings->merge_table_schema};
-    if (s->overwrite && q->settings->dynamic_overwrite) {
+    bool is_dynamic = false;
+    if (s->overwrite) TRY(overwrites_dynamically(q, s, metadata, &is_dynamic));
+    if (is_dynamic) {
         load.mode = TARN_LOAD_DYNAMIC;
     } else if (s->overwrite) {
         load.mode = partition ? TARN_LOAD_REPLACE_WHERE : TARN_LOAD_OVERWRITE;
@@ -120,18 +137,33 @@ tarn_status tarn_command_insert(tarn_query *q, const tarn_statement *s) {
     return tarn_load_and_commit(target, &load, plan);
 }
 
+/* True of the partitions that the statement names; NULL if it names none. */
+static tarn_status named_partitions(tarn_query *q, const tarn_statement *s, const tarn_metadata *metadata,
+                                    tarn_ast_expr **out) {
+    tarn_ast_expr any = {TARN_AST_CALL, s->table.position, .name = "or", .call.is_operator = true};
+    for (; s; s = s->inner) {
+        for (size_t i = 0; i < s->assignments.count; i++)
+            if (!s->assignments.items[i].value)
+                return tarn_query_fail(q, s->assignments.items[i].position, "INVALID_SQL_SYNTAX",
+                                       "this partition column needs a value");
+        TRY(tarn_partition_condition(q, metadata, &s->assignments, out));
+        PUSH(any.args, &q->arena, q->err, *out);
+    }
+    if (any.args.count > 1) TRY_ALLOC(*out = tarn_arena_copy(&q->arena, &any, 1, sizeof any), q->err);
+    return TARN_OK;
+}
+
 tarn_status tarn_command_truncate(tarn_query *q, const tarn_statement *s) {
     tarn_opened_table table;
-    tarn_ast_expr *partition;
+    tarn_ast_expr *partition = NULL;
     tarn_target *target;
     TRY(tarn_open_table(q, &s->table, &table));
-    for (size_t i = 0; i < s->assignments.count; i++)
-        if (!s->assignments.items[i].value)
-            return tarn_query_fail(q, s->assignments.items[i].position, "INVALID_SQL_SYNTAX",
-                                   "this partition column needs a value");
-    TRY(tarn_partition_condition(q, table.snapshot->metadata, &s->assignments, &partition));
+    TRY(named_partitions(q, s, table.snapshot->metadata, &partition));
     TRY(tarn_target_open(q, &table, &target));
     TRY(partition ? tarn_delete_where(q, target->txn, partition)
                   : tarn_transaction_remove_all(target->txn, q->settings->time_zone, q->err));
+    if (s->must_exist && !tarn_transaction_count(target->txn).removed_files)
+        return tarn_query_fail(q, s->table.position, "PARTITIONS_NOT_FOUND",
+                               "%s has no such partition; IF EXISTS passes over it", table.label);
     return tarn_target_commit(target, &(tarn_commit_info){.operation = "TRUNCATE"});
 }

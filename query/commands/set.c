@@ -43,9 +43,11 @@ static tarn_status show_settings(tarn_query *q, const tarn_statement *s) {
 tarn_status tarn_command_set(tarn_query *q, const tarn_statement *s) {
     const tarn_ast_option *option = s->options.items;
     if (!s->options.count || !option->value) return show_settings(q, s);
-    TRY(tarn_session_set(q->session, &q->session->config.set, option->key, option->value, q->err));
+    /* A variable keeps its quotes, as in Spark: without them '2026-01-31' would be a subtraction. */
+    const char *value = s->text && !tarn_config_reads(option->key) ? s->text : option->value;
+    TRY(tarn_session_set(q->session, &q->session->config.set, option->key, value, q->err));
     tarn_summary_text(q, "key", option->key);
-    tarn_summary_text(q, "value", shown_value(option->key, option->value));
+    tarn_summary_text(q, "value", shown_value(option->key, value));
     return TARN_OK;
 }
 

@@ -87,9 +87,12 @@ static bool same_field_names(const tarn_type *a, const tarn_type *b) {
     return true;
 }
 
+bool tarn_type_identical(const tarn_type *a, const tarn_type *b) {
+    return a == b || (tarn_type_equal(a, b) && same_field_names(a, b));
+}
+
 tarn_status tarn_cast(tarn_query *q, tarn_expr **expr, const tarn_type *type, tarn_cast_mode mode) {
-    const tarn_type *from = (*expr)->type;
-    if (from == type || (tarn_type_equal(from, type) && same_field_names(from, type))) return TARN_OK;
+    if (tarn_type_identical((*expr)->type, type)) return TARN_OK;
     TRY(check_cast(q, *expr, type, mode));
     tarn_expr *cast;
     if (tarn_expr_is_null_constant(*expr)) {

@@ -27,3 +27,6 @@ const tarn_type *tarn_decimal_holding(const tarn_type *type);
 
 /* The same for an operand beside a decimal, where an integer literal counts only its own digits. */
 const tarn_type *tarn_decimal_operand(const tarn_expr *operand);
+
+/* Equal, and with struct fields spelt alike, so that a value of one can stand for a value of the other. */
+bool tarn_type_identical(const tarn_type *a, const tarn_type *b);

@@ -47,12 +47,12 @@ static const struct {
 
 /* Pushing filters puts constants into conditions and conditions into CTEs, so some rules run again. Columns
  * are pruned before the estimates, which read statistics for each, and again once the joins have moved. */
-static const rule_id sequence[] = {
-    SIMPLIFY,    INLINE_CTES,       PRUNE_COLUMNS, MERGE_PROJECTIONS, OUTER_JOINS,     PUSH_FILTERS,
-    SIMPLIFY,    FILTER_CTES,       OUTER_JOINS,   PUSH_FILTERS,      SIMPLIFY,        REMOVE_EMPTY,
-    PUSH_LIMITS, MERGE_PROJECTIONS, NULL_CHECKS,   PRUNE_COLUMNS,     PRUNE_FIELDS,    METADATA,
-    ORDER_JOINS, JOIN_KEYS,         PRUNE_COLUMNS, BUILD_SIDES,       RUNTIME_FILTERS,
+static const rule_id logical_rules[] = {
+    SIMPLIFY,    INLINE_CTES,       PRUNE_COLUMNS, MERGE_PROJECTIONS, OUTER_JOINS,  PUSH_FILTERS,
+    SIMPLIFY,    FILTER_CTES,       OUTER_JOINS,   PUSH_FILTERS,      SIMPLIFY,     REMOVE_EMPTY,
+    PUSH_LIMITS, MERGE_PROJECTIONS, NULL_CHECKS,   PRUNE_COLUMNS,     PRUNE_FIELDS, METADATA,
 };
+static const rule_id physical_rules[] = {ORDER_JOINS, JOIN_KEYS, PRUNE_COLUMNS, BUILD_SIDES, RUNTIME_FILTERS};
 
 const char *tarn_rule_name(size_t index) {
     return index < COUNT_OF(rules) ? rules[index].name : NULL;
@@ -82,16 +82,24 @@ static tarn_status apply_all(tarn_query *q, tarn_plan **plan, const rule_id *ids
     return TARN_OK;
 }
 
+tarn_status tarn_optimize_logically(tarn_query *q, tarn_plan **plan) {
+    return apply_all(q, plan, logical_rules, COUNT_OF(logical_rules));
+}
+
+tarn_status tarn_optimize_physically(tarn_query *q, tarn_plan **plan) {
+    return apply_all(q, plan, physical_rules, COUNT_OF(physical_rules));
+}
+
 tarn_status tarn_optimize(tarn_query *q, tarn_plan **plan) {
-    return apply_all(q, plan, sequence, COUNT_OF(sequence));
+    TRY(tarn_optimize_logically(q, plan));
+    return tarn_optimize_physically(q, plan);
 }
 
 tarn_status tarn_reoptimize(tarn_query *q, tarn_plan *join) {
-    static const rule_id again[] = {ORDER_JOINS, JOIN_KEYS, PRUNE_COLUMNS, BUILD_SIDES, RUNTIME_FILTERS};
     tarn_plan *plan;
     TRY_ALLOC(plan = tarn_arena_copy(&q->arena, join, 1, sizeof *join), q->err);
     TRY(tarn_withdraw_runtime_filters(q, plan));
-    TRY(apply_all(q, &plan, again, COUNT_OF(again)));
+    TRY(tarn_optimize_physically(q, &plan));
     *join = *plan;
     return TARN_OK;
 }

@@ -58,7 +58,7 @@ static bool nodes_equal(const tarn_expr *a, const tarn_expr *b, const lambda_pai
 static bool trees_equal(const tarn_expr *a, const tarn_expr *b, const lambda_pair *lambdas) {
     if (a == b) return true;
     if (a->kind != b->kind || a->arg_count != b->arg_count) return false;
-    if (a->type != b->type && !(a->type && b->type && tarn_type_equal(a->type, b->type))) return false;
+    if (a->type != b->type && !(a->type && b->type && tarn_type_identical(a->type, b->type))) return false;
     if (!nodes_equal(a, b, lambdas)) return false;
     lambda_pair pair = {a, b, lambdas};
     for (size_t i = 0; i < a->arg_count; i++)

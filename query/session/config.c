@@ -37,6 +37,9 @@ static const setting settings[] = {
     {{"spark.sql.session.timeZone", "UTC", "The zone in which timestamps are read and shown."},
      ZONE,
      ENGINE(time_zone)},
+    {{"spark.sql.variable.substitute", "true", "Replace variables in statements by their values."},
+     FLAG,
+     offsetof(tarn_config, substitutes)},
     {{"spark.sql.parquet.mergeSchema", "false",
       "A folder of Parquet files has the columns of all its files."},
      FLAG,
@@ -125,7 +128,9 @@ static const setting settings[] = {
     {{"tarn.commit.maxRetries", "30", "How often a statement that lost a conflict is run again."},
      COUNT,
      offsetof(tarn_config, commit_retries)},
-    {{"tarn.profile.enabled", "true", "Keep the profiles of recent statements in the warehouse."}, FLAG, offsetof(tarn_config, keeps_profiles)},
+    {{"tarn.profile.enabled", "true", "Keep the profiles of recent statements in the warehouse."},
+     FLAG,
+     offsetof(tarn_config, keeps_profiles)},
     {{"tarn.cpu.simd", "true", "False uses the portable kernels."}, FLAG, ENGINE(simd)},
     {{"tarn.io.uring", "true", "False uses plain reads."}, FLAG, ENGINE(uring)},
     {{"tarn.scan.pruning", "true", "False reads files, row groups and pages that statistics rule out."},
@@ -160,6 +165,7 @@ static const tarn_pair fixed_settings[] = {
     {"spark.sql.files.ignoreCorruptFiles", "false"},
     {"spark.sql.files.ignoreMissingFiles", "false"},
     {"spark.sql.parquet.binaryAsString", "false"},
+    {"spark.sql.parquet.int96AsTimestamp", "true"},
     {"spark.sql.parquet.writeLegacyFormat", "false"},
     {"spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS"},
     {"spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED"},
@@ -174,6 +180,8 @@ static const tarn_pair fixed_settings[] = {
  * may change results. */
 static const char *const tuning_prefixes[] = {
     "adaptive.",
+    "analyzer.maxIterations",
+    "constraintPropagation.",
     "broadcast",
     "bucketing.",
     "catalog.",
@@ -192,6 +200,7 @@ static const char *const tuning_prefixes[] = {
     "maxPlanStringLength",
     "objectHashAggregate.",
     "optimizer.",
+    "orc.",
     "parquet.aggregatePushdown",
     "parquet.columnarReaderBatchSize",
     "parquet.enable",
@@ -208,6 +217,10 @@ static const char *const tuning_prefixes[] = {
     "thriftServer.",
     "ui.",
     "windowExec.",
+    "delta.autoCompact.",
+    "delta.merge.enableLowShuffle",
+    "delta.merge.repartitionBeforeWrite.",
+    "delta.vacuum.parallelDelete.",
     "delta.optimizeWrite.",
     "delta.optimize.",
     "delta.snapshotPartitions",
@@ -228,6 +241,10 @@ static const char *fixed_value(const char *key) {
     for (size_t i = 0; i < COUNT_OF(fixed_settings); i++)
         if (strcasecmp(fixed_settings[i].key, key) == 0) return fixed_settings[i].value;
     return NULL;
+}
+
+bool tarn_config_reads(const char *key) {
+    return find_setting(key) || fixed_value(key);
 }
 
 static const char *after_prefix(const char *text, const char *prefix) {

@@ -7,7 +7,7 @@
 typedef struct {
     tarn_settings engine;
     int64_t commit_retries;
-    bool keeps_profiles;
+    bool keeps_profiles, substitutes;
     const char *user_metadata;
     tarn_properties base; /* tarn.conf, then the caller's */
     tarn_properties set;  /* SET */
@@ -26,6 +26,9 @@ MUST_USE tarn_status tarn_config_init(tarn_config *config, tarn_arena *arena, ta
 /* `layer` is `base` or `set`. Copies the text. `*ignored` tells whether the key has no effect in Tarn. */
 MUST_USE tarn_status tarn_config_set(tarn_config *config, tarn_properties *layer, const char *key,
                                      const char *value, bool *ignored, tarn_error *err);
+
+/* Whether Tarn itself reads a key's value. */
+bool tarn_config_reads(const char *key);
 
 /* Undoes SET for a key, or for all if it is NULL. */
 MUST_USE tarn_status tarn_config_reset(tarn_config *config, const char *key, tarn_error *err);

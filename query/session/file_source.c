@@ -99,7 +99,7 @@ static tarn_status open_parquet(tarn_query *q, const tarn_file_source *source, c
         const tarn_property *given = &source->options.items[i];
         if (strcasecmp(given->key, "mergeSchema") == 0)
             parquet.merge_schemas = strcasecmp(given->value, "true") == 0;
-        else if (!is_general_option(given->key))
+        else if (!is_general_option(given->key) && strcmp(given->key, "partitionOverwriteMode") != 0)
             return tarn_fail(q->err, TARN_INVALID, "INVALID_OPTIONS", "Parquet files take no option `%s`",
                              given->key);
     }

@@ -11,6 +11,7 @@ query_sources += files(
   'session.c',
   'summary.c',
   'tables.c',
+  'variables.c',
   'calls.c',
   'complete.c',
 )

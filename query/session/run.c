@@ -9,6 +9,7 @@
 #include "session/arrow_stream.h"
 #include "session/arrow_view.h"
 #include "session/session.h"
+#include "session/variables.h"
 #include "sql/parser.h"
 
 #define FIRST_BACKOFF_MILLIS 4
@@ -127,50 +128,50 @@ tarn_status tarn_run_call(tarn_session *session, tarn_sql_options options, const
 }
 
 typedef struct {
-    size_t start, end; /* of the statement at hand */
+    tarn_variables variables;
+    size_t start, end;   /* of the statement at hand, as written */
+    size_t pasted_start; /* of the same with its variables replaced; SIZE_MAX if it has none */
 } script;
 
-/* Spark pastes a setting's value in place of ${key}, in strings too. Leaving it there would change results.
- */
-static tarn_status refuse_substitution(tarn_query *q, const script *at) {
-    static const char *const scopes[] = {"hivevar:", "hiveconf:", "spark:", "sparkconf:", "env:", "system:"};
-    const tarn_config *config = &q->session->config;
-    const char *end = q->text + at->end;
-    for (const char *c = q->text + at->start; (c = memmem(c, (size_t)(end - c), "${", 2)); c++) {
-        char key[128];
-        const char *close = memchr(c, '}', MIN((size_t)(end - c), sizeof key));
-        if (!close) continue;
-        snprintf(key, sizeof key, "%.*s", (int)(close - c - 2), c + 2);
-        bool pasted = tarn_properties_get(&config->set, key) || tarn_properties_get(&config->base, key);
-        for (size_t i = 0; i < COUNT_OF(scopes); i++)
-            pasted |= strncmp(key, scopes[i], strlen(scopes[i])) == 0;
-        if (pasted)
-            return tarn_query_fail(
-                q, (tarn_position)(c - q->text + 1), "UNSUPPORTED_FEATURE",
-                "variable substitution is not supported; bind a parameter, as :name or IDENTIFIER(:name)");
-    }
-    return TARN_OK;
+static tarn_status parse_next(tarn_query *q, script *at, tarn_statement **out) {
+    at->end = at->start;
+    if (at->pasted_start == SIZE_MAX) return tarn_parse_statement(q, &at->end, out);
+    size_t offset = at->pasted_start;
+    at->end = at->variables.copied;
+    TRY(tarn_parse_statement(q, &offset, out));
+    if (offset == q->text_length) return TARN_OK;
+    return tarn_query_fail(q, (tarn_position)offset, "PARSE_SYNTAX_ERROR",
+                           "a variable's value cannot end the statement");
 }
 
 static tarn_status run_next(tarn_query *q, void *context) {
     script *at = context;
     tarn_statement *statement;
-    at->end = at->start;
-    tarn_status status = tarn_parse_statement(q, &at->end, &statement);
-    TRY(refuse_substitution(q, at));
-    TRY(status);
-    tarn_run_of(q)->statement = q->text + at->start;
+    TRY(parse_next(q, at, &statement));
+    /* As written, so that profiles do not keep what variables hold. */
+    tarn_run_of(q)->statement = at->variables.text + at->start;
     tarn_run_of(q)->statement_length = at->end - at->start;
     return statement ? tarn_dispatch(q, statement) : TARN_OK;
 }
 
+static void script_done(script *at) {
+    tarn_variables_done(&at->variables);
+}
+
 tarn_status tarn_sql(tarn_session *session, const char *text, size_t length, const tarn_sql_options *options,
                      const tarn_receiver *receiver, tarn_error *err) {
-    tarn_request request = {.text = text, .text_length = length};
+    SCOPED(script_done)
+    script at = {{&session->config, text, length, .pasted = {.budget = &session->budget}}};
+    tarn_request request = {0};
     if (options) request.options = *options;
     if (receiver) request.receiver = *receiver;
-    for (script at = {0}; at.start < length; at.start = at.end)
+    for (; at.start < length; at.start = at.end) {
+        TRY(tarn_variables_paste(&at.variables, at.start, &at.pasted_start, err));
+        bool is_pasted = at.pasted_start != SIZE_MAX;
+        request.text = is_pasted && at.variables.pasted.size ? (const char *)at.variables.pasted.data : text;
+        request.text_length = is_pasted ? at.variables.pasted.size : length;
         TRY(tarn_run_statement(session, &request, run_next, &at, err));
+    }
     return TARN_OK;
 }
 

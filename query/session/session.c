@@ -33,7 +33,8 @@ tarn_status tarn_session_set(tarn_session *session, tarn_properties *layer, cons
     TRY(tarn_config_set(&session->config, layer, key, value, &ignored, err));
     if (ignored && session->notice) {
         char text[256];
-        snprintf(text, sizeof text, "%.200s has no effect in Tarn", key);
+        snprintf(text, sizeof text, "%.200s has no effect in Tarn%s", key,
+                 strncmp(key, "spark.", 6) == 0 ? "" : ", except as a variable");
         session->notice(session->notice_context, text);
     }
     return TARN_OK;
@@ -66,8 +67,12 @@ static tarn_status read_conf_file(tarn_session *session, tarn_error *err) {
     TRY(tarn_buffer_append(&text, "", 1, err));
     char *rest = (char *)text.data;
     if (strncmp(rest, "\ufeff", 3) == 0) rest += 3;
-    for (size_t line = 1; rest; line++)
-        TRY_IN(apply_conf_line(session, strsep(&rest, "\n"), err), err, "line %zu of %s", line, path);
+    for (size_t line = 1; *rest; line++) {
+        char *start = rest, *end = start + strcspn(start, "\r\n");
+        rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+        TRY_IN(apply_conf_line(session, start, err), err, "line %zu of %s", line, path);
+    }
     return TARN_OK;
 }
 

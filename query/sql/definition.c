@@ -1,4 +1,6 @@
 /* CREATE, ALTER and DROP. */
+#include <strings.h>
+
 #include "sql/syntax.h"
 
 static const char *option_key(tarn_parser *p) {
@@ -159,6 +161,7 @@ static void clustered_by(tarn_parser *p, tarn_ast_buckets *buckets) {
 static bool table_clause(tarn_parser *p, tarn_statement *s) {
     if (at(p, "CLUSTER BY")) tarn_syntax_unsupported(p, "CLUSTER BY on a table (liquid clustering)");
     if (at(p, "ROW FORMAT")) tarn_syntax_unsupported(p, "ROW FORMAT");
+    s->is_hive |= at(p, "STORED AS");
     if (take(p, "USING") || take(p, "STORED AS"))
         s->provider = tarn_syntax_lower(p, tarn_syntax_name(p));
     else if (take(p, "OPTIONS"))
@@ -285,10 +288,23 @@ static void column_list(tarn_parser *p, tarn_statement *s, tarn_statement_kind k
     if (parenthesized) expect(p, ")");
 }
 
+/* Hive's form is CHANGE COLUMN name name TYPE. */
+static bool repeats_name(tarn_parser *p, const char *name) {
+    static const char *const actions[] = {"SET NOT",      "DROP NOT", "SET DEFAULT",
+                                          "DROP DEFAULT", "TYPE",     "AFTER"};
+    bool is_action = !is_name(peek(p, 0));
+    for (size_t i = 0; i < COUNT_OF(actions); i++) is_action |= at(p, actions[i]);
+    if (is_action) return false;
+    if (strcasecmp(tarn_syntax_name(p), name) != 0)
+        tarn_syntax_unsupported(p, "renaming by CHANGE COLUMN (use RENAME COLUMN)");
+    return true;
+}
+
 static void alter_column(tarn_parser *p, tarn_statement *s) {
     s->kind = TARN_SQL_ALTER_COLUMN;
     take(p, "COLUMN");
     tarn_ast_column column = column_path(p);
+    if (column.name && is_name(peek(p, 1)) && repeats_name(p, column.name)) column_type(p, &column);
     column.not_null = take(p, "SET NOT NULL");
     s->changes_nullability = column.not_null || take(p, "DROP NOT NULL");
     if (take(p, "TYPE")) column_type(p, &column);
@@ -318,6 +334,27 @@ static bool alter_columns(tarn_parser *p, tarn_statement *s) {
     return true;
 }
 
+/* A partition exists once it has rows, so there is nothing to record. */
+static void add_partitions(tarn_parser *p, tarn_statement *s) {
+    s->kind = TARN_SQL_REFRESH;
+    if (!at(p, "PARTITION (")) tarn_syntax_expected(p, "PARTITION (column = value)");
+    while (tarn_syntax_partition(p).count && !p->status) continue;
+    if (at(p, "LOCATION")) tarn_syntax_unsupported(p, "a partition's LOCATION (use COPY INTO)");
+}
+
+static void drop_partitions(tarn_parser *p, tarn_statement *s) {
+    s->kind = TARN_SQL_TRUNCATE;
+    expect(p, "DROP");
+    s->must_exist = !take(p, "IF EXISTS");
+    for (tarn_statement *part = s;; part = part->inner) {
+        if (!at(p, "PARTITION (")) tarn_syntax_expected(p, "PARTITION (column = value)");
+        part->assignments = tarn_syntax_partition(p);
+        if (p->status || !take(p, ",")) break;
+        part->inner = NODE(p, statement);
+    }
+    take(p, "PURGE");
+}
+
 static void alter_table(tarn_parser *p, tarn_statement *s) {
     if (alter_columns(p, s)) return;
     if (take(p, "SET TBLPROPERTIES")) {
@@ -343,8 +380,10 @@ static void alter_table(tarn_parser *p, tarn_statement *s) {
         s->kind = TARN_SQL_SET_BUCKETS;
     } else if (take(p, "RECOVER PARTITIONS")) {
         s->kind = TARN_SQL_REFRESH;
-    } else if (tarn_syntax_match(p, 1, "PARTITION") || tarn_syntax_match(p, 1, "IF")) {
-        tarn_syntax_unsupported(p, "adding or dropping a partition (use INSERT or DELETE)");
+    } else if (take(p, "ADD IF NOT EXISTS") || (at(p, "ADD PARTITION") && take(p, "ADD"))) {
+        add_partitions(p, s);
+    } else if (at(p, "DROP IF EXISTS") || at(p, "DROP PARTITION")) {
+        drop_partitions(p, s);
     } else {
         tarn_syntax_expected(p, "ADD, DROP, RENAME, ALTER, SET, UNSET or CLUSTERED BY");
     }

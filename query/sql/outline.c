@@ -12,6 +12,7 @@ static tarn_status write_quoted(const char *text, char quote, tarn_buffer *out, 
     for (; *text; text++) {
         if (*text == quote || (*text == '\\' && quote != '`')) PUT(quote == '`' ? "`" : "\\");
         TRY(tarn_buffer_append(out, text, 1, err));
+        if (quote != '`' && text[0] == '$' && text[1] == '{') PUT("\\"); /* or it would be a variable */
     }
     return tarn_buffer_append(out, &quote, 1, err);
 }
@@ -169,4 +170,35 @@ static tarn_status outline_query(outline o, const tarn_ast_query *query) {
 
 tarn_status tarn_ast_outline(const tarn_ast_query *query, tarn_buffer *out, tarn_error *err) {
     return outline_query((outline){out, err}, query);
+}
+
+static tarn_status outline_assignments(outline o, const tarn_ast_assignments *assignments) {
+    for (size_t i = 0; i < assignments->count; i++) {
+        tarn_ast_assignment *assignment = &assignments->items[i];
+        const tarn_ast_names *column = &assignment->column;
+        outline inner = o;
+        TRY(open_line(&inner, "Set", column->count ? column->items[column->count - 1] : NULL,
+                      &(tarn_ast_exprs){&assignment->value, 1}));
+    }
+    return TARN_OK;
+}
+
+static tarn_status outline_merge_clause(outline o, const tarn_ast_merge_clause *clause) {
+    static const char *const matches[] = {"WhenMatched", "WhenNotMatched", "WhenNotMatchedBySource"};
+    static const char *const actions[] = {"Update", "Delete", "Insert"};
+    tarn_ast_expr *condition = clause->condition;
+    TRY(open_line(&o, matches[clause->match], NULL, condition ? &(tarn_ast_exprs){&condition, 1} : NULL));
+    TRY(open_line(&o, actions[clause->action], clause->star ? "*" : NULL, NULL));
+    return outline_assignments(o, &clause->assignments);
+}
+
+tarn_status tarn_statement_outline(const tarn_statement *s, tarn_buffer *out, tarn_error *err) {
+    if (s->query) return tarn_ast_outline(s->query, out, err);
+    outline o = {out, err};
+    TRY(open_line(&o, s->source ? "Merge" : s->kind == TARN_SQL_DELETE ? "Delete" : "Update", NULL, NULL));
+    TRY(outline_assignments(o, &s->assignments));
+    for (size_t i = 0; i < s->clauses.count; i++) TRY(outline_merge_clause(o, &s->clauses.items[i]));
+    TRY(open_clause(&o, s->source ? "On" : "Where", s->where));
+    TRY(outline_from(o, &(tarn_ast_from){.kind = TARN_AST_FROM_TABLE, .table = s->table, .alias = s->alias}));
+    return s->source ? outline_from(o, s->source) : TARN_OK;
 }

@@ -1,10 +1,13 @@
 /* Syntax as text. */
 #pragma once
 
-#include "sql/ast.h"
+#include "sql/statement.h"
 
 /* Appends the clauses of a query as an indented tree, a line each. */
 MUST_USE tarn_status tarn_ast_outline(const tarn_ast_query *query, tarn_buffer *out, tarn_error *err);
+
+/* The same for DELETE, UPDATE, MERGE, or a statement that has a query. */
+MUST_USE tarn_status tarn_statement_outline(const tarn_statement *s, tarn_buffer *out, tarn_error *err);
 
 /* Appends an expression, with each operator as a call: +(a, *(b, 2)). */
 MUST_USE tarn_status tarn_ast_expr_write(const tarn_ast_expr *expr, tarn_buffer *out, tarn_error *err);

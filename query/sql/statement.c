@@ -42,7 +42,11 @@ static void set(tarn_parser *p, tarn_statement *s, tarn_statement_kind kind) {
         option.key = raw_text(p, true);
         if (!*option.key || strpbrk(option.key, " \t\r\n"))
             tarn_syntax_fail(p, first, "INVALID_SET_SYNTAX", "write SET key=value");
-        if (kind == TARN_SQL_SET && take(p, "=")) option.value = raw_text(p, false);
+        if (kind == TARN_SQL_SET && take(p, "=")) {
+            first = peek(p, 0);
+            option.value = raw_text(p, false);
+            if (first->kind == TARN_TOKEN_STRING) s->text = tarn_syntax_text_since(p, first);
+        }
     }
     ADD(p, s->options, option);
 }
@@ -162,10 +166,17 @@ static void refuse_statement(tarn_parser *p) {
     tarn_syntax_expected(p, "a statement, such as SELECT, INSERT INTO or CREATE TABLE");
 }
 
+static void refuse_multiple_insert(tarn_parser *p) {
+    for (size_t i = 1; at(p, "FROM") && peek(p, i)->kind != TARN_TOKEN_END; i++)
+        if (tarn_syntax_match(p, i, "INSERT INTO") || tarn_syntax_match(p, i, "INSERT OVERWRITE"))
+            tarn_syntax_unsupported(p, "FROM ... INSERT (write an INSERT ... SELECT for each table)");
+}
+
 tarn_statement *tarn_syntax_statement(tarn_parser *p) {
     tarn_statement *s = NODE(p, statement);
     s->position = here(p);
     tarn_ast_query *ctes = tarn_syntax_ctes(p);
+    refuse_multiple_insert(p);
     if (tarn_syntax_change(p, s, ctes)) return s;
     if (ctes || at(p, "SELECT") || at(p, "(") || tarn_syntax_at_query(p, 0))
         s->query = tarn_syntax_under_ctes(p, ctes, tarn_syntax_query(p));

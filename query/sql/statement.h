@@ -53,7 +53,7 @@ typedef struct {
 typedef enum {
     TARN_SQL_QUERY,   /* query */
     TARN_SQL_EXPLAIN, /* inner, extended, analyze */
-    TARN_SQL_SET,     /* options: none lists the settings; extended: SET -v */
+    TARN_SQL_SET,     /* options: none lists the settings; extended: SET -v; text: a value with its quotes */
     TARN_SQL_RESET,   /* options */
     TARN_SQL_USE,     /* name */
 
@@ -81,7 +81,7 @@ typedef enum {
 
     TARN_SQL_INSERT, /* table, overwrite, assignments (PARTITION), names, by_name, where (REPLACE), query */
     TARN_SQL_COPY_INTO, /* table, location, provider, options, properties (COPY_OPTIONS) */
-    TARN_SQL_TRUNCATE,  /* table, assignments */
+    TARN_SQL_TRUNCATE,  /* table, assignments, must_exist, inner (another partition); also DROP PARTITION */
     TARN_SQL_DELETE,    /* table, alias, where */
     TARN_SQL_UPDATE,    /* table, alias, assignments, where */
     TARN_SQL_MERGE,     /* table, alias, source, where (ON), clauses, evolve_schema */
@@ -134,4 +134,5 @@ typedef struct tarn_statement {
     double retain_hours;
     bool or_replace, must_exist, if_not_exists, if_exists, temporary, global, cascade, overwrite, by_name;
     bool extended, analyze, dry_run, has_retention, evolve_schema, changes_nullability, lazy;
+    bool is_hive; /* CREATE TABLE ... STORED AS */
 } tarn_statement;

@@ -95,6 +95,8 @@ def test_set_wins_over_conf_and_that_over_the_file(tarn):
     assert tarn.sql(zone) == [{"z": "Asia/Tokyo"}]
     rows = tarn.sql(f"{zone} SET {key}=Africa/Cairo; {zone} RESET; {zone}", "--conf", f"{key}=Europe/Paris")
     assert [row["z"] for row in rows] == ["Europe/Paris", "Africa/Cairo", "Europe/Paris"]
+    (tarn.warehouse / "tarn.conf").write_bytes(b"# zones\rspark.sql.session.timeZone=Asia/Seoul\r")
+    assert tarn.sql(zone) == [{"z": "Asia/Seoul"}]
     (tarn.warehouse / "tarn.conf").write_text("\ntarn.io.urin false\n")
     assert "line 2 of" in tarn.attempt("sql", zone).stderr
 
@@ -201,3 +203,14 @@ def test_help_manual_and_completion(tarn):
     script = tarn.run("completion") + ask.format("--buck", 2) + ask.format("--mode ov", 3)
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
     assert done.stdout == "--bucket-by --buckets\noverwrite\n"
+
+
+def test_a_converted_hive_table_keeps_the_partitions_that_get_no_rows(tarn):
+    for day in "ab":
+        (tarn.folder / f"old/day={day}").mkdir(parents=True)
+        tarn.sql("SELECT 1 AS id", "-o", f"old/day={day}/part.parquet")
+    rows = tarn.sql(
+        "CREATE EXTERNAL TABLE h (id INT) PARTITIONED BY (day STRING) STORED AS PARQUET LOCATION 'old';"
+        "CONVERT TO DELTA h; INSERT OVERWRITE h PARTITION (day) VALUES (2, 'a'); SELECT * FROM h ORDER BY day"
+    )
+    assert rows == [{"id": 2, "day": "a"}, {"id": 1, "day": "b"}]

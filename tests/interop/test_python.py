@@ -314,3 +314,8 @@ def test_a_table_keeps_no_parameter(db):
     ):
         with fails("UNSUPPORTED_FEATURE"):
             db.sql(statement, {"n": 1})
+
+
+def test_a_name_is_never_read_as_a_variable(db):
+    with pytest.raises(ValueError, match="variable"):
+        db.range(1).withColumnRenamed("id", "${env:HOME}").collect()

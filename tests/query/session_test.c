@@ -135,6 +135,7 @@ Test(session, statements_survive_every_failed_allocation) {
         "ALTER TABLE u ADD CONSTRAINT k CHECK (m < 9)",
         "CACHE TABLE v",
         "EXPLAIN EXTENDED SELECT * FROM v",
+        "SELECT '${spark.sql.ansi.enabled}'",
         "DESCRIBE EXTENDED t",
         "SHOW CREATE TABLE t",
         "SHOW PARTITIONS t",
@@ -163,4 +164,32 @@ Test(session, sizes_and_json_strings) {
     cr_assert_str_eq(json, "\"a\\\"\\n\\u0001é\\ufffd\"");
     tarn_quote_json("ééééé", json, 12);
     cr_assert_str_eq(json, "\"éé\"");
+}
+
+Test(session, explain_extended_has_four_plans) {
+    sql_rows(&f, "CREATE TABLE t AS SELECT id FROM range(9)");
+    const char *plan =
+        sql_rows(&f, "EXPLAIN EXTENDED SELECT * FROM t a JOIN t b USING (id) WHERE id > 1 + 2");
+    const char *in_order[] = {
+        "== Parsed Logical Plan ==",    "+(1, 2)", "== Analyzed Logical Plan ==", "Filter",
+        "== Optimized Logical Plan ==", "where=",  "== Physical Plan ==",         "keys="};
+    for (size_t i = 0; i < COUNT_OF(in_order); i++) {
+        ASSERT_CONTAINS(plan, in_order[i]);
+        plan = strstr(plan, in_order[i]);
+    }
+}
+
+Test(session, explaining_a_change_runs_nothing) {
+    sql_rows(&f, "CREATE TABLE t PARTITIONED BY (p) AS SELECT id, id %% 2 p FROM range(4)");
+    const char *changes[] = {
+        "DELETE FROM t", "DELETE FROM t WHERE p = 1", "DELETE FROM t WHERE id IN (SELECT 1)",
+        "UPDATE t SET id = 1 / (id - id) WHERE id > 1",
+        "MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT id, 1 / id AS more FROM range(9)) s ON t.id = s.id "
+        "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)"};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        ASSERT_CONTAINS(sql_rows(&f, "EXPLAIN %s", changes[i]), "/t [");
+        ASSERT_CONTAINS(sql_rows(&f, "EXPLAIN EXTENDED %s", changes[i]), "Table t");
+    }
+    cr_assert_str_eq(sql_rows(&f, "SELECT * FROM t ORDER BY id"), "0,0\n1,1\n2,0\n3,1\n");
+    ASSERT_FAILS(run(f.session, "SELECT * FROM t VERSION AS OF 1", NULL, NULL), TARN_INVALID, "version");
 }

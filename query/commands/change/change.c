@@ -60,6 +60,10 @@ static tarn_status find_rows(change_run *run) {
     TRY(tarn_build_filter(q, &plan,
                           tarn_expr_not(q, tarn_expr_is_null(q, tarn_plan_column_expr(q, plan, 0)))));
     TRY(tarn_change_mark_rows(change, &plan));
+    if (change->only_plans) {
+        change->plan = plan;
+        return TARN_OK;
+    }
     TRY(makes_rows ? tarn_hold_plan(q, plan, "changed rows", &run->held)
                    : tarn_run_plan(q, plan, NULL, NULL));
     return tarn_subject_note_read(q, &change->target, change->txn);
@@ -178,6 +182,7 @@ tarn_status tarn_change_run(tarn_change *change) {
     const tarn_snapshot *snapshot = change->target.snapshot;
     change_run run = {change, tarn_transaction_metadata(change->txn)};
     TRY(find_rows(&run));
+    if (change->only_plans) return TARN_OK;
     count_rows(change);
     TRY(new_view(&run, &run.survivors));
     for (size_t i = 0; i < COUNT_OF(run.old_rows); i++) TRY(new_view(&run, &run.old_rows[i]));

@@ -26,6 +26,7 @@ typedef struct {
     TARN_LIST(tarn_change_clause) clauses; /* a row gets the first whose condition is true */
     bool may_repeat;                       /* a target row may be deleted more than once */
     tarn_column_list keys;                 /* of the target, to name a row that would change twice */
+    bool only_plans; /* for EXPLAIN: nothing is run, and `plan` becomes the one that finds the rows */
 
     /* Set by tarn_change_run. */
     tarn_changed_rows *changed; /* for each file of the snapshot */
@@ -34,6 +35,10 @@ typedef struct {
 
 /* Carries out the change within the transaction. */
 MUST_USE tarn_status tarn_change_run(tarn_change *change);
+
+/* The bound plan that finds the rows which a DELETE or UPDATE, or a MERGE, would change. Nothing is run. */
+MUST_USE tarn_status tarn_explain_change(tarn_query *q, const tarn_statement *s, tarn_plan **out);
+MUST_USE tarn_status tarn_explain_merge(tarn_query *q, const tarn_statement *s, tarn_plan **out);
 
 /* Puts over `*plan` an operator that fills in `changed` and counts the clauses' rows. The plan's columns
  * start with the clause's number, the file, the row and the keys. */

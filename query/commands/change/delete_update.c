@@ -47,6 +47,7 @@ static tarn_status delete_rows(tarn_change *change, const tarn_ast_expr *where) 
     if (!where || (filter->kind == TARN_PLAN_FILTER && filter->children[0] == change->target.scan)) {
         TRY_ALLOC(condition = tarn_expr_and(q, filter->exprs.items, filter->exprs.count), q->err);
         if (tarn_subject_is_partition_test(&change->target, condition)) {
+            if (change->only_plans) return TARN_OK;
             change->plan = change->target.scan;
             return delete_files(change, condition);
         }
@@ -88,13 +89,28 @@ tarn_status tarn_command_delete(tarn_query *q, const tarn_statement *s) {
     return commit(&change, s);
 }
 
+static tarn_status update_rows(tarn_change *change, const tarn_statement *s) {
+    tarn_query *q = change->q;
+    tarn_change_clause clause = {TARN_AST_MERGE_UPDATE};
+    if (s->where) TRY(tarn_bind_filter(q, s->where, &change->target.table, 1, &change->plan));
+    TRY(tarn_change_assign(change, &s->assignments, &change->target.table, 1, &clause));
+    APPEND(q, change->clauses, clause);
+    return tarn_change_run(change);
+}
+
 tarn_status tarn_command_update(tarn_query *q, const tarn_statement *s) {
     tarn_change change;
-    tarn_change_clause clause = {TARN_AST_MERGE_UPDATE};
     TRY(start_change(q, s, NULL, &change));
-    if (s->where) TRY(tarn_bind_filter(q, s->where, &change.target.table, 1, &change.plan));
-    TRY(tarn_change_assign(&change, &s->assignments, &change.target.table, 1, &clause));
-    APPEND(q, change.clauses, clause);
-    TRY(tarn_change_run(&change));
+    TRY(update_rows(&change, s));
     return commit(&change, s);
+}
+
+tarn_status tarn_explain_change(tarn_query *q, const tarn_statement *s, tarn_plan **out) {
+    tarn_change *change; /* the plan refers to it */
+    NEW(change, 1, &q->arena, q->err);
+    TRY(start_change(q, s, NULL, change));
+    change->only_plans = true;
+    TRY(s->kind == TARN_SQL_DELETE ? delete_rows(change, s->where) : update_rows(change, s));
+    *out = change->plan;
+    return TARN_OK;
 }

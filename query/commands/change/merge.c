@@ -13,7 +13,6 @@ typedef struct {
     const tarn_statement *s;
     bool has[TARN_AST_NOT_MATCHED_BY_SOURCE + 1]; /* clauses of each kind */
     bool evolves;
-    const tarn_relation *held;
     tarn_plan *source;
     tarn_bind_table tables[2]; /* the target and the source */
     tarn_expr *on, *has_source, *has_target;
@@ -35,9 +34,10 @@ static bool assigns_column(const merge *m, const char *name) {
 static tarn_status evolve_schema(merge *m) {
     tarn_query *q = m->change.q;
     TARN_LIST(tarn_field) assigned = {0};
-    for (size_t i = 0; i < m->held->schema->field_count; i++)
-        if (assigns_column(m, m->held->schema->fields[i].name))
-            APPEND(q, assigned, m->held->schema->fields[i]);
+    for (size_t i = 0; i < m->source->columns.count; i++) {
+        tarn_field field = {m->source->columns.items[i].name, m->source->columns.items[i].type};
+        if (assigns_column(m, field.name)) APPEND(q, assigned, field);
+    }
     const tarn_type *type;
     tarn_metadata *metadata;
     bool changed = false;
@@ -106,7 +106,7 @@ static tarn_status join_source(merge *m) {
         if (tarn_column_set_has(&used, m->tables[0].columns.items[i].id))
             APPEND(q, change->keys, m->tables[0].columns.items[i]);
     bool keeps_target = m->has[TARN_AST_NOT_MATCHED_BY_SOURCE], keeps_source = m->has[TARN_AST_NOT_MATCHED];
-    if (!keeps_target) TRY(narrow_target(m));
+    if (!keeps_target && !change->only_plans) TRY(narrow_target(m));
 
     TRY(tarn_build_project(q, &m->source, NULL));
     TRY(tarn_build_define(q, m->source, tarn_new_column(q, tarn_type_of(TARN_BOOLEAN), "in_source"),
@@ -163,45 +163,69 @@ static tarn_status commit(merge *m) {
     return tarn_commit_changes(q, change->txn, &info);
 }
 
-static tarn_status run_merge(tarn_query *q, const tarn_statement *s, tarn_transaction *txn, tarn_plan *source,
-                             tarn_bind_table source_table) {
-    merge m = {{q, txn}, s, .evolves = s->evolve_schema || q->settings->merge_table_schema};
-    TRY(tarn_subject_init(q, tarn_transaction_snapshot(txn), s, &m.change.target));
-    m.change.plan = m.change.target.scan;
-    TRY(tarn_build_project(q, &source, &source_table.columns));
-    TRY(tarn_hold_plan(q, source, "source", &m.held));
-    TRY_ALLOC(m.source = tarn_plan_scan(q, m.held), q->err);
-    m.tables[0] = m.change.target.table;
-    m.tables[1] = (tarn_bind_table){source_table.database, source_table.name};
-    TRY(tarn_columns_append(q, &m.tables[1].columns, &m.source->columns));
-    if (m.evolves) TRY(evolve_schema(&m));
+static tarn_status take_source(merge *m, tarn_plan *source, tarn_bind_table table) {
+    tarn_query *q = m->change.q;
+    TRY(tarn_build_project(q, &source, &table.columns));
+    m->source = source;
+    if (!m->change.only_plans) {
+        const tarn_relation *held;
+        TRY(tarn_hold_plan(q, source, "source", &held));
+        TRY_ALLOC(m->source = tarn_plan_scan(q, held), q->err);
+    }
+    m->tables[1] = (tarn_bind_table){table.database, table.name};
+    return tarn_columns_append(q, &m->tables[1].columns, &m->source->columns);
+}
+
+static tarn_status run_merge(merge *m, tarn_plan *source, tarn_bind_table source_table) {
+    tarn_change *change = &m->change;
+    tarn_query *q = change->q;
+    const tarn_statement *s = m->s;
+    m->evolves = s->evolve_schema || q->settings->merge_table_schema;
+    TRY(tarn_subject_init(q, tarn_transaction_snapshot(change->txn), s, &change->target));
+    change->plan = change->target.scan;
+    m->tables[0] = change->target.table;
+    TRY(take_source(m, source, source_table));
+    if (m->evolves) TRY(evolve_schema(m));
 
     size_t matched_count = 0;
     for (size_t i = 0; i < s->clauses.count; i++) {
         const tarn_ast_merge_clause *clause = &s->clauses.items[i];
-        m.has[clause->match] = true;
+        m->has[clause->match] = true;
         if (clause->match == TARN_AST_MATCHED)
-            m.change.may_repeat =
+            change->may_repeat =
                 !matched_count++ && clause->action == TARN_AST_MERGE_DELETE && !clause->condition;
     }
-    TRY(join_source(&m));
-    for (size_t i = 0; i < s->clauses.count; i++) TRY(add_clause(&m, &s->clauses.items[i]));
-    TRY(tarn_change_run(&m.change));
-    return commit(&m);
+    TRY(join_source(m));
+    for (size_t i = 0; i < s->clauses.count; i++) TRY(add_clause(m, &s->clauses.items[i]));
+    TRY(tarn_change_run(change));
+    return change->only_plans ? TARN_OK : commit(m);
 }
 
 tarn_status tarn_merge_plan(tarn_query *q, const tarn_statement *s, tarn_transaction *txn, tarn_plan *source,
                             const char *source_name) {
-    return run_merge(q, s, txn, source, (tarn_bind_table){NULL, source_name, source->columns});
+    return run_merge(&(merge){{q, txn}, s}, source, (tarn_bind_table){NULL, source_name, source->columns});
+}
+
+static tarn_status run_statement(merge *m) {
+    tarn_query *q = m->change.q;
+    tarn_opened_table table;
+    tarn_plan *source;
+    tarn_bind_table source_table;
+    TRY(tarn_open_table(q, &m->s->table, &table));
+    TRY(tarn_begin(q, table.snapshot, &m->change.txn));
+    TRY(tarn_bind_from(q, m->s->source, &source, &source_table));
+    return run_merge(m, source, source_table);
 }
 
 tarn_status tarn_command_merge(tarn_query *q, const tarn_statement *s) {
-    tarn_opened_table table;
-    tarn_transaction *txn;
-    tarn_plan *source;
-    tarn_bind_table source_table;
-    TRY(tarn_open_table(q, &s->table, &table));
-    TRY(tarn_begin(q, table.snapshot, &txn));
-    TRY(tarn_bind_from(q, s->source, &source, &source_table));
-    return run_merge(q, s, txn, source, source_table);
+    return run_statement(&(merge){{q}, s});
+}
+
+tarn_status tarn_explain_merge(tarn_query *q, const tarn_statement *s, tarn_plan **out) {
+    merge *m; /* the plan refers to it */
+    NEW(m, 1, &q->arena, q->err);
+    *m = (merge){{q, .only_plans = true}, s};
+    TRY(run_statement(m));
+    *out = m->change.plan;
+    return TARN_OK;
 }

@@ -1,6 +1,7 @@
 /* CONVERT TO DELTA. */
 #include "bind/build.h"
 #include "commands/commands.h"
+#include "commands/define.h"
 #include "commands/subject.h"
 #include "core/pool.h"
 #include "folder.h"
@@ -68,7 +69,7 @@ static tarn_status adopt(void *context, size_t index, tarn_error *err) {
     return tarn_adopt_file(c->txn, &c->q->env, inner + strspn(inner, "/"), values, err);
 }
 
-static tarn_status convert(conversion *c, const tarn_statement *s) {
+static tarn_status convert(conversion *c, const tarn_statement *s, const tarn_catalog_entry *named) {
     tarn_query *q = c->q;
     tarn_metadata *metadata;
     tarn_entry entry;
@@ -80,6 +81,8 @@ static tarn_status convert(conversion *c, const tarn_statement *s) {
     TRY(tarn_list_files(q, c->folder, &c->files));
     TRY(find_partitions(c, s));
     TRY(make_metadata(c, &metadata));
+    const char *mode = named ? tarn_properties_get(&named->properties, "partitionOverwriteMode") : NULL;
+    if (mode) TRY(tarn_properties_set(&metadata->properties, &q->arena, TARN_OVERWRITE_MODE, mode, q->err));
     TRY(tarn_transaction_create(&q->env, c->folder, metadata, true, &c->txn, q->err));
     TRY(tarn_own_transaction(q, c->txn));
     TRY(tarn_pool_run(q->env.pool, c->files.count, adopt, c, q->err));
@@ -108,7 +111,7 @@ tarn_status tarn_command_convert(tarn_query *q, const tarn_statement *s) {
     if (is_table)
         tarn_summary_count(q, "files_converted", 0);
     else
-        TRY(convert(&c, s));
+        TRY(convert(&c, s, place.entry));
     if (!place.entry || place.entry->table_id) return TARN_OK;
 
     SCOPED(tarn_snapshot_releasep) tarn_snapshot *snapshot = NULL;

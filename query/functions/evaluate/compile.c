@@ -1,5 +1,6 @@
 /* Builds a program: one node for each distinct subexpression, in time linear in the expressions' size. */
 #include "core/name_map.h"
+#include "functions/coerce.h"
 #include "functions/evaluate/node.h"
 
 typedef struct {
@@ -137,7 +138,8 @@ static void describe(const tarn_expr *expr, uint64_t *key) {
 
 static bool same_node(const tarn_expr *a, const tarn_expr *b) {
     if (a->kind == TARN_EXPR_CONSTANT) return tarn_expr_equal(a, b);
-    return a->kind == TARN_EXPR_COLUMN || a->kind == TARN_EXPR_LAMBDA || tarn_type_equal(a->type, b->type);
+    return a->kind == TARN_EXPR_COLUMN || a->kind == TARN_EXPR_LAMBDA ||
+           tarn_type_identical(a->type, b->type);
 }
 
 static tarn_status compile(builder *b, const tarn_expr *expr, tarn_node **out) {

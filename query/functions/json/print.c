@@ -52,9 +52,20 @@ static tarn_status write_json_value(void *context, tarn_buffer *out, const tarn_
     return tarn_json_write_string(out, (const char *)state->mended.data, state->mended.size, err);
 }
 
+/* Spark writes a key as it holds it: dates, timestamps and intervals as counts of their unit. */
+static tarn_status write_json_key(void *context, tarn_buffer *out, const tarn_type *type,
+                                  const tarn_value *value, tarn_error *err) {
+    int64_t count = (int64_t)value->integer;
+    if (tarn_type_is_timestamp(type))
+        return tarn_buffer_printf(out, err, "%" PRId64, type->nanos ? tarn_floor_div(count, 1000) : count);
+    if (type->id == TARN_DATE || type->id == TARN_YEAR_MONTH || type->id == TARN_DAY_TIME)
+        return tarn_buffer_printf(out, err, "%" PRId64, count);
+    return write_json_value(context, out, type, value, err);
+}
+
 static tarn_status to_json(tarn_call *c, size_t row) {
     tarn_format_state *state = c->state;
-    tarn_json_style style = {!state->options.keep_null_fields, write_json_value, state};
+    tarn_json_style style = {!state->options.keep_null_fields, write_json_value, state, write_json_key};
     TRY(tarn_json_write_styled(&c->text, &c->args[0], row, &style, c->err));
     return tarn_return_buffer(c, row);
 }

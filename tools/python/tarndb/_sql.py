@@ -98,6 +98,8 @@ def text_of(pieces: Sql) -> str:
 
 
 def quote(name: str) -> str:
+    if re.search(r"\$\{[^\s}]+\}", name):
+        raise ValueError(f"the name {name!r} would be read as a variable; SQL has no way to escape it")
     return "`" + name.replace("`", "``") + "`"
 
 
