@@ -6,6 +6,7 @@
 #include "session/paths.h"
 
 #define SAMPLE_BYTES 16384
+#define BLOCK_BYTES (1 << 20)
 
 /* Of the size and both ends. Not of the time, which copying changes. */
 static tarn_status fingerprint_of(tarn_query *q, const tarn_listed_file *listed, int64_t *out) {
@@ -15,6 +16,41 @@ static tarn_status fingerprint_of(tarn_query *q, const tarn_listed_file *listed,
     size_t size = MIN(file->size, SAMPLE_BYTES);
     TRY(file->read(file, (tarn_read[]){{0, size, ends}, {file->size - size, size, ends + size}}, 2, q->err));
     *out = (int64_t)(XXH3_64bits_withSeed(ends, 2 * size, file->size) >> 1);
+    return TARN_OK;
+}
+
+static tarn_status hash_contents(tarn_query *q, const tarn_listed_file *listed, int64_t *out) {
+    SCOPED(tarn_file_closep) tarn_file *file = NULL;
+    SCOPED(tarn_buffer_done) tarn_buffer block = {.budget = q->env.budget};
+    uint64_t hash = 0;
+    TRY(q->env.store->ops->open(q->env.store, listed->path, &file, q->err));
+    TRY(tarn_buffer_reserve(&block, BLOCK_BYTES, q->err));
+    for (uint64_t offset = 0; offset < file->size; offset += BLOCK_BYTES) {
+        size_t size = MIN(file->size - offset, BLOCK_BYTES);
+        TRY(tarn_check_cancel(&q->env, q->err));
+        TRY(file->read(file, &(tarn_read){offset, size, block.data}, 1, q->err));
+        hash = XXH3_64bits_withSeed(block.data, size, hash);
+    }
+    *out = (int64_t)(hash >> 1);
+    return TARN_OK;
+}
+
+/* The fingerprint misses an edit in the middle. Hashing all of a file costs a second read, so it is done only
+ * for those who skip loaded files, and not again while the file keeps its time. */
+static tarn_status check_contents(tarn_query *q, const tarn_listed_file *listed, const char *path,
+                                  const tarn_snapshot *snapshot, bool starts_record, tarn_source_files *files,
+                                  bool *changed) {
+    tarn_loaded_file contents, modified = {.fingerprint = listed->modified_millis};
+    int64_t old_contents, old_time;
+    TRY_ALLOC(contents.app = tarn_arena_printf(&q->arena, "tarn.contents:%s", path), q->err);
+    TRY_ALLOC(modified.app = tarn_arena_printf(&q->arena, "tarn.modified:%s", path), q->err);
+    bool known = snapshot && tarn_snapshot_app_version(snapshot, contents.app, &old_contents) &&
+                 tarn_snapshot_app_version(snapshot, modified.app, &old_time);
+    if (known ? !*changed && old_time == modified.fingerprint : !starts_record) return TARN_OK;
+    TRY(hash_contents(q, listed, &contents.fingerprint));
+    *changed |= known && old_contents != contents.fingerprint;
+    PUSH(files->unrecorded, &q->arena, q->err, contents);
+    PUSH(files->unrecorded, &q->arena, q->err, modified);
     return TARN_OK;
 }
 
@@ -33,7 +69,10 @@ static tarn_status choose_file(tarn_query *q, const tarn_listed_file *listed, co
     TRY_ALLOC(file.app = tarn_arena_printf(&q->arena, "tarn.loaded:%s", path), q->err);
     TRY(fingerprint_of(q, listed, &file.fingerprint));
     bool known = snapshot && tarn_snapshot_app_version(snapshot, file.app, &recorded);
-    if (known && recorded == file.fingerprint) {
+    bool changed = known && recorded != file.fingerprint;
+    if (listed->size > 2 * (uint64_t)SAMPLE_BYTES)
+        TRY(check_contents(q, listed, path, snapshot, skip_loaded && !known, files, &changed));
+    if (known && !changed) {
         *chosen = !skip_loaded;
         return TARN_OK;
     }

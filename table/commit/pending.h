@@ -30,6 +30,7 @@ struct tarn_transaction {
     bool reads_all;
     TARN_LIST(const tarn_predicate *) reads;
     TARN_LIST(tarn_app_progress) apps;
+    tarn_name_map app_places;
     TARN_LIST(tarn_file_action) additions;
     TARN_LIST(const tarn_data_file *) removals;
     tarn_name_map removed_paths;

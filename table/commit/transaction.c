@@ -177,11 +177,13 @@ tarn_status tarn_transaction_read(tarn_transaction *txn, const tarn_predicate *p
 
 tarn_status tarn_transaction_set_app(tarn_transaction *txn, const char *app, int64_t version,
                                      tarn_error *err) {
-    size_t place = 0;
-    while (place < txn->apps.count && strcmp(txn->apps.items[place].name, app) != 0) place++;
-    if (place == txn->apps.count) PUSH(txn->apps, &txn->arena, err, (tarn_app_progress){0});
-    TRY_ALLOC(txn->apps.items[place].name = tarn_arena_strdup(&txn->arena, app), err);
-    txn->apps.items[place].version = version;
+    size_t *place;
+    TRY_ALLOC(app = tarn_arena_strdup(&txn->arena, app), err);
+    PUSH(txn->apps, &txn->arena, err, (tarn_app_progress){.name = app});
+    TRY_ALLOC(place = tarn_name_map_put(&txn->app_places, &txn->arena, app, strlen(app), txn->apps.count - 1),
+              err);
+    if (*place != txn->apps.count - 1) txn->apps.count--; /* it was there already */
+    txn->apps.items[*place].version = version;
     return TARN_OK;
 }
 

@@ -1,5 +1,6 @@
 """The modes and options of tarn import, with deltalake reading the result."""
 
+import os
 import subprocess
 from datetime import datetime
 
@@ -95,6 +96,21 @@ def test_loaded_files_are_skipped_after_another_engines_checkpoint(tarn):
     assert "named twice" in tarn.attempt("import", "t", *twice, "--skip-loaded").stderr
     write(tarn, "in/day=2/a [1].csv", "id\n3\n")
     assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", "in", "--skip-loaded").stderr
+
+
+def test_a_loaded_file_that_changed_in_the_middle_is_not_skipped(tarn):
+    def save(middle, time):
+        name = write(tarn, "a.csv", "id\n" + "1\n" * 20_000 + middle + "1\n" * 20_000)
+        os.utime(tarn.folder / name, (time, time))
+        return name
+
+    for time in (1000, 2000):
+        tarn.run("import", "t", save("2\n", time), "--skip-loaded")
+    assert tarn.sql("SELECT count(*) n FROM t") == [{"n": 40_001}]
+    assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", save("3\n", 3000), "--skip-loaded").stderr
+    tarn.run("import", "t", "a.csv", "--mode", "overwrite")
+    tarn.run("import", "t", "a.csv", "--skip-loaded")
+    assert tarn.sql("SELECT count(*) n, max(id) m FROM t") == [{"n": 40_001, "m": 3}]
 
 
 def test_txn_makes_a_rerun_do_nothing(tarn):
