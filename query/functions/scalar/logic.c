@@ -33,22 +33,22 @@ static tarn_status rename_fields(tarn_query *q, const tarn_type *a, const tarn_t
 static const tarn_type *legacy_operand(const tarn_type *type, const tarn_type *other) {
     if (type->id == TARN_BOOLEAN && tarn_type_is_numeric(other)) return other;
     if (type->id != TARN_STRING || other->id == TARN_NULL || tarn_type_is_nested(other)) return type;
-    return other->id == TARN_DECIMAL ? tarn_type_of(TARN_DOUBLE) : other;
+    return other->id == TARN_DECIMAL && other->scale ? tarn_type_of(TARN_DOUBLE) : other;
 }
 
 static tarn_status comparison_type(tarn_query *q, const tarn_expr *call, const tarn_type **out) {
     const tarn_type *common = call->args[0]->type;
+    bool is_list = strcmp(call->call.function->name, "in") == 0;
     for (size_t i = 1; i < call->arg_count; i++) {
         const tarn_type *a = common, *b = call->args[i]->type;
-        if (call->arg_count == 2 && !q->settings->ansi) a = legacy_operand(a, b), b = legacy_operand(b, a);
+        if (!is_list && !q->settings->ansi) a = legacy_operand(a, b), b = legacy_operand(b, a);
         if (a->id == TARN_DECIMAL && tarn_type_is_integer(b)) b = tarn_decimal_operand(call->args[i]);
         TRY(rename_fields(q, a, &b));
         TRY(tarn_common_type(q, a, b, &common));
         if (!common)
             return tarn_query_fail(q, call->position,
-                                   call->call.function->name[0] == 'i'
-                                       ? "DATATYPE_MISMATCH.DATA_DIFF_TYPES"
-                                       : "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
+                                   is_list ? "DATATYPE_MISMATCH.DATA_DIFF_TYPES"
+                                           : "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
                                    "cannot compare %s with %s", tarn_type_name(a).text,
                                    tarn_type_name(call->args[i]->type).text);
     }
