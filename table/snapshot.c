@@ -2,6 +2,8 @@
 #include "folder.h"
 #include "log/state.h"
 
+#define PREFETCHED_COMMITS 32
+
 /* Log cleanup can remove a file between listing and reading it. */
 #define OPEN_ATTEMPTS 3
 /* A snapshot that is carried forward only grows. Past these it is opened afresh. */
@@ -76,7 +78,9 @@ static tarn_status replay_segment(const tarn_env *env, tarn_snapshot *snapshot, 
     *blame_checkpoint = true;
     TRY(tarn_replay_checkpoint(&replay, &segment->checkpoint, err));
     *blame_checkpoint = false;
-    for (size_t i = 0; i < segment->commits.count; i++) {
+    for (size_t i = 0, fetched = 0; i < segment->commits.count; i++) {
+        for (; env->store->ops->prefetch && fetched < MIN(i + PREFETCHED_COMMITS, segment->commits.count); fetched++)
+            env->store->ops->prefetch(env->store, segment->commits.items[fetched], 0);
         if (parts & TARN_REPLAY_HEAD) state->commit_millis = 0;
         TRY(tarn_replay_json(&replay, segment->commits.items[i], err));
     }
