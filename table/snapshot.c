@@ -79,7 +79,8 @@ static tarn_status replay_segment(const tarn_env *env, tarn_snapshot *snapshot, 
     TRY(tarn_replay_checkpoint(&replay, &segment->checkpoint, err));
     *blame_checkpoint = false;
     for (size_t i = 0, fetched = 0; i < segment->commits.count; i++) {
-        for (; env->store->ops->prefetch && fetched < MIN(i + PREFETCHED_COMMITS, segment->commits.count); fetched++)
+        for (; env->store->ops->prefetch && fetched < MIN(i + PREFETCHED_COMMITS, segment->commits.count);
+             fetched++)
             env->store->ops->prefetch(env->store, segment->commits.items[fetched], 0);
         if (parts & TARN_REPLAY_HEAD) state->commit_millis = 0;
         TRY(tarn_replay_json(&replay, segment->commits.items[i], err));

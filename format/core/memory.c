@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Smaller blocks come from malloc; so do all while the budget has little in use, since a short statement should not
- * pay for clearing a huge page. */
+/* Smaller blocks come from malloc; so do all while the budget has little in use, since a short statement
+ * should not pay for clearing a huge page. */
 #define LEAST_SLAB_BYTES ((size_t)28 << 10)
 #define SLABS_FROM_USE ((size_t)1 << 20)
 
@@ -38,7 +38,8 @@ void tarn_budget_give(tarn_budget *budget, size_t size) {
 
 /* A block's size, padding included, tells where it is from. */
 static origin origin_of(size_t size UNUSED) {
-#if defined(__SANITIZE_ADDRESS__) || defined(TARN_MALLOC_ONLY) /* sanitizers watch only what comes from malloc */
+#if defined(__SANITIZE_ADDRESS__) || \
+    defined(TARN_MALLOC_ONLY) /* sanitizers watch only what comes from malloc */
     return FROM_MALLOC;
 #else
     return size > TARN_MOST_SLAB_BYTES ? FROM_MAPPING : size % TARN_SLAB_UNIT == 0 ? FROM_SLAB : FROM_MALLOC;
@@ -48,7 +49,9 @@ static origin origin_of(size_t size UNUSED) {
 static size_t block_size(const tarn_budget *budget, size_t capacity) {
     size_t size = capacity + TARN_PADDING;
     if (size > TARN_MOST_SLAB_BYTES)
-        return tarn_round_up(size, size < TARN_HUGE_PAGE || tarn_budget_left(budget) > size + ROOM_TO_ROUND ? TARN_HUGE_PAGE : 4096);
+        return tarn_round_up(size, size < TARN_HUGE_PAGE || tarn_budget_left(budget) > size + ROOM_TO_ROUND
+                                       ? TARN_HUGE_PAGE
+                                       : 4096);
     bool is_busy = atomic_load_explicit(&budget->used, memory_order_relaxed) + size >= SLABS_FROM_USE;
     if (size >= LEAST_SLAB_BYTES && budget->slabs && is_busy) return tarn_round_up(size, TARN_SLAB_UNIT);
     return size % TARN_SLAB_UNIT ? size : size + 16;
@@ -67,7 +70,9 @@ static uint8_t *reallocate(const tarn_buffer *buffer, size_t size) {
     origin from = origin_of(old_size), to = origin_of(size);
     if (from == FROM_MALLOC && to == FROM_MALLOC) return realloc(buffer->data, size);
     if (from == FROM_MAPPING) return tarn_pages_grow(buffer->data, old_size, size);
-    uint8_t *data = to == FROM_MALLOC ? malloc(size) : to == FROM_SLAB ? tarn_slab_alloc(buffer->budget->slabs, size) : tarn_pages_map(size);
+    uint8_t *data = to == FROM_MALLOC ? malloc(size)
+                    : to == FROM_SLAB ? tarn_slab_alloc(buffer->budget->slabs, size)
+                                      : tarn_pages_map(size);
     if (!data || !buffer->data) return data;
     memcpy(data, buffer->data, buffer->capacity);
     free_block(buffer->data, old_size);

@@ -13,7 +13,8 @@ struct tarn_slab {
 };
 
 uint8_t *tarn_pages_map(size_t size) {
-    uint8_t *mapped = mmap(NULL, size + TARN_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t *mapped =
+        mmap(NULL, size + TARN_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return NULL;
     size_t lead = -(uintptr_t)mapped & (TARN_HUGE_PAGE - 1);
     if (lead) munmap(mapped, lead);
@@ -24,7 +25,8 @@ uint8_t *tarn_pages_map(size_t size) {
 
 uint8_t *tarn_pages_grow(uint8_t *data, size_t old_size, size_t size) {
     uint8_t *mapped = tarn_pages_map(size);
-    if (!mapped || mremap(data, old_size, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapped) != MAP_FAILED) return mapped;
+    if (!mapped || mremap(data, old_size, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapped) != MAP_FAILED)
+        return mapped;
     munmap(mapped, size);
     return NULL;
 }

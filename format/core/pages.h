@@ -1,5 +1,5 @@
-/* Memory on huge pages, whose first touch is about nine times as quick as that of ordinary ones. Large blocks are
- * mapped on their own; middling ones are cut from slabs of one huge page. Only memory.c uses this. */
+/* Memory on huge pages, whose first touch is about nine times as quick as that of ordinary ones. Large blocks
+ * are mapped on their own; middling ones are cut from slabs of one huge page. Only memory.c uses this. */
 #pragma once
 
 #include <pthread.h>

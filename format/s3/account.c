@@ -15,8 +15,11 @@ static char *trimmed(char *text) {
 }
 
 static const char **member_for(tarn_s3_account *account, const char *key) {
-    static const char *const keys[] = {"endpoint_url", "region", "aws_access_key_id", "aws_secret_access_key", "aws_session_token", "ca_bundle"};
-    const char **members[] = {&account->endpoint, &account->region, &account->key_id, &account->secret, &account->token, &account->certificates};
+    static const char *const keys[] = {"endpoint_url",      "region",
+                                       "aws_access_key_id", "aws_secret_access_key",
+                                       "aws_session_token", "ca_bundle"};
+    const char **members[] = {&account->endpoint, &account->region, &account->key_id,
+                              &account->secret,   &account->token,  &account->certificates};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (!strcmp(key, keys[i])) return members[i];
     return NULL;
@@ -33,7 +36,8 @@ static void fill_gaps(tarn_s3_account *account, const tarn_s3_account *from) {
     account->token = from->token;
 }
 
-static tarn_status read_profile(tarn_store *local, tarn_arena *arena, const char *path_variable, const char *name, tarn_s3_account *account, tarn_error *err) {
+static tarn_status read_profile(tarn_store *local, tarn_arena *arena, const char *path_variable,
+                                const char *name, tarn_s3_account *account, tarn_error *err) {
     const char *path = variable(path_variable), *profile = variable("AWS_PROFILE");
     if (!path && !variable("HOME")) return TARN_OK;
     if (!path) TRY_ALLOC(path = tarn_arena_printf(arena, "%s/.aws/%s", variable("HOME"), name), err);
@@ -48,7 +52,8 @@ static tarn_status read_profile(tarn_store *local, tarn_arena *arena, const char
         if (*line == '[') {
             line[strcspn(line, "]")] = '\0';
             line = trimmed(line + 1);
-            is_wanted = !strcmp(strncmp(line, "profile ", 8) ? line : trimmed(line + 8), profile ? profile : "default");
+            is_wanted = !strcmp(strncmp(line, "profile ", 8) ? line : trimmed(line + 8),
+                                profile ? profile : "default");
             continue;
         }
         const char **member = member_for(&found, trimmed(strsep(&line, "=")));
@@ -61,7 +66,9 @@ static tarn_status read_profile(tarn_store *local, tarn_arena *arena, const char
 /* These go into URLs and headers. */
 static tarn_status keep_word(tarn_arena *arena, const char **value, const char *what, tarn_error *err) {
     for (const char *c = *value; c && *c; c++)
-        if (!isgraph((unsigned char)*c)) return tarn_fail(err, TARN_INVALID, "INVALID_CONF_VALUE", "the S3 %s holds a space or a control character", what);
+        if (!isgraph((unsigned char)*c))
+            return tarn_fail(err, TARN_INVALID, "INVALID_CONF_VALUE",
+                             "the S3 %s holds a space or a control character", what);
     if (*value) TRY_ALLOC(*value = tarn_arena_strdup(arena, *value), err);
     return TARN_OK;
 }
@@ -70,18 +77,23 @@ static tarn_status check_endpoint(char *endpoint, tarn_error *err) {
     for (size_t length = strlen(endpoint); length && endpoint[length - 1] == '/';) endpoint[--length] = '\0';
     size_t scheme = !strncmp(endpoint, "https://", 8) ? 8 : !strncmp(endpoint, "http://", 7) ? 7 : 0;
     if (scheme && !strpbrk(endpoint + scheme, "/?#@")) return TARN_OK;
-    return tarn_fail(err, TARN_INVALID, "INVALID_CONF_VALUE", "the S3 endpoint must be like https://host or http://host:port");
+    return tarn_fail(err, TARN_INVALID, "INVALID_CONF_VALUE",
+                     "the S3 endpoint must be like https://host or http://host:port");
 }
 
-tarn_status tarn_s3_account_load(tarn_store *local, tarn_arena *arena, tarn_s3_account *out, tarn_error *err) {
-    *out = (tarn_s3_account){variable("AWS_ENDPOINT_URL_S3"), variable("AWS_REGION"), variable("AWS_ACCESS_KEY_ID"),
-                             variable("AWS_SECRET_ACCESS_KEY"), variable("AWS_SESSION_TOKEN"), variable("AWS_CA_BUNDLE")};
+tarn_status tarn_s3_account_load(tarn_store *local, tarn_arena *arena, tarn_s3_account *out,
+                                 tarn_error *err) {
+    *out = (tarn_s3_account){variable("AWS_ENDPOINT_URL_S3"), variable("AWS_REGION"),
+                             variable("AWS_ACCESS_KEY_ID"),   variable("AWS_SECRET_ACCESS_KEY"),
+                             variable("AWS_SESSION_TOKEN"),   variable("AWS_CA_BUNDLE")};
     if (!out->endpoint) out->endpoint = variable("AWS_ENDPOINT_URL");
     if (!out->region) out->region = variable("AWS_DEFAULT_REGION");
     TRY(read_profile(local, arena, "AWS_SHARED_CREDENTIALS_FILE", "credentials", out, err));
     TRY(read_profile(local, arena, "AWS_CONFIG_FILE", "config", out, err));
     if (!out->region) out->region = "us-east-1";
-    if (out->key_id && !out->secret) return tarn_fail(err, TARN_INVALID, "INVALID_CONF_VALUE", "there is an AWS access key id but no secret access key");
+    if (out->key_id && !out->secret)
+        return tarn_fail(err, TARN_INVALID, "INVALID_CONF_VALUE",
+                         "there is an AWS access key id but no secret access key");
     if (out->certificates) TRY_ALLOC(out->certificates = tarn_arena_strdup(arena, out->certificates), err);
     TRY(keep_word(arena, &out->endpoint, "endpoint", err));
     TRY(keep_word(arena, &out->region, "region", err));

@@ -1,4 +1,5 @@
-/* Where the store is and who asks, from the standard AWS_* variables and files. No service is asked for keys. */
+/* Where the store is and who asks, from the standard AWS_* variables and files. No service is asked for keys.
+ */
 #pragma once
 
 #include "io/store.h"
@@ -11,4 +12,5 @@ typedef struct {
     const char *certificates; /* a file of authorities, in place of the system's */
 } tarn_s3_account;
 
-MUST_USE tarn_status tarn_s3_account_load(tarn_store *local, tarn_arena *arena, tarn_s3_account *out, tarn_error *err);
+MUST_USE tarn_status tarn_s3_account_load(tarn_store *local, tarn_arena *arena, tarn_s3_account *out,
+                                          tarn_error *err);

@@ -1,4 +1,5 @@
-/* Reading an object by ranges. Each names the version that was opened, so one that is replaced is an error. */
+/* Reading an object by ranges. Each names the version that was opened, so one that is replaced is an error.
+ */
 #include <stdlib.h>
 
 #include "s3/objects.h"
@@ -36,10 +37,14 @@ static void flight_done(flight *f) {
 static tarn_status land(flight *f, tarn_error *err) {
     for (const part *p = f->items; p < f->items + f->count; p++) {
         tarn_status status = tarn_s3_wait(p->request, err);
-        if (status == TARN_EXISTS) return tarn_fail(err, TARN_IO, "IO_ERROR", "%s was replaced while it was being read", p->request->path);
+        if (status == TARN_EXISTS)
+            return tarn_fail(err, TARN_IO, "IO_ERROR", "%s was replaced while it was being read",
+                             p->request->path);
         TRY(status);
         if (p->request->received != p->size)
-            return tarn_fail(err, TARN_IO, "IO_ERROR", "the store gave %zu bytes of %s for a range of %" PRIu64, p->request->received, p->request->path, p->size);
+            return tarn_fail(err, TARN_IO, "IO_ERROR",
+                             "the store gave %zu bytes of %s for a range of %" PRIu64, p->request->received,
+                             p->request->path, p->size);
         for (const tarn_read *read = p->reads; p->read_count > 1 && read < p->reads + p->read_count; read++)
             memcpy(read->into, p->request->body.data + (read->offset - p->offset), read->size);
     }
@@ -52,8 +57,12 @@ static tarn_status launch(const object *o, flight *f, part p, tarn_error *err) {
     TRY(tarn_s3_request_new(o->tail->client, "GET", o->file.path, &p.request, err));
     f->items[f->count++] = p;
     tarn_s3_request *request = p.request;
-    TRY_ALLOC(request->headers[0] = tarn_arena_printf(&request->arena, "Range: bytes=%" PRIu64 "-%" PRIu64, p.offset, p.offset + p.size - 1), err);
-    if (*o->tail->etag) TRY_ALLOC(request->headers[1] = tarn_arena_printf(&request->arena, "If-Match: %s", o->tail->etag), err);
+    TRY_ALLOC(request->headers[0] = tarn_arena_printf(&request->arena, "Range: bytes=%" PRIu64 "-%" PRIu64,
+                                                      p.offset, p.offset + p.size - 1),
+              err);
+    if (*o->tail->etag)
+        TRY_ALLOC(request->headers[1] = tarn_arena_printf(&request->arena, "If-Match: %s", o->tail->etag),
+                  err);
     request->most_bytes = p.size;
     if (p.read_count == 1)
         request->into = p.reads->into + (p.offset - p.reads->offset);
@@ -63,7 +72,8 @@ static tarn_status launch(const object *o, flight *f, part p, tarn_error *err) {
 }
 
 static int compare_reads(const void *a, const void *b) {
-    return (((const tarn_read *)a)->offset > ((const tarn_read *)b)->offset) - (((const tarn_read *)a)->offset < ((const tarn_read *)b)->offset);
+    return (((const tarn_read *)a)->offset > ((const tarn_read *)b)->offset) -
+           (((const tarn_read *)a)->offset < ((const tarn_read *)b)->offset);
 }
 
 /* Serves what lies in the tail, and lists the rest in order. */
@@ -72,7 +82,9 @@ static size_t take_from_tail(const object *o, const tarn_read *reads, size_t cou
     size_t left = 0;
     for (const tarn_read *read = reads; read < reads + count; read++) {
         size_t before = read->offset < tail_start ? MIN(tail_start - read->offset, read->size) : 0;
-        if (before < read->size) memcpy(read->into + before, o->tail->body.data + (read->offset + before - tail_start), read->size - before);
+        if (before < read->size)
+            memcpy(read->into + before, o->tail->body.data + (read->offset + before - tail_start),
+                   read->size - before);
         if (before) rest[left++] = (tarn_read){read->offset, before, read->into};
     }
     qsort(rest, left, sizeof *rest, compare_reads);
@@ -94,7 +106,8 @@ static tarn_status read_ranges(tarn_file *file, const tarn_read *reads, size_t c
             if (joined_end - start > PART_BYTES) break;
             end = joined_end;
         }
-        for (; start < end; start += PART_BYTES) TRY(launch(o, &f, (part){start, MIN(end - start, PART_BYTES), rest + first, next - first}, err));
+        for (; start < end; start += PART_BYTES)
+            TRY(launch(o, &f, (part){start, MIN(end - start, PART_BYTES), rest + first, next - first}, err));
     }
     return land(&f, err);
 }
@@ -104,11 +117,13 @@ static void close_object(tarn_file *file) {
     tarn_object_free(file);
 }
 
-tarn_status tarn_s3_begin_open(tarn_s3_client *client, const char *path, uint64_t size, tarn_s3_request **out, tarn_error *err) {
+tarn_status tarn_s3_begin_open(tarn_s3_client *client, const char *path, uint64_t size, tarn_s3_request **out,
+                               tarn_error *err) {
     SCOPED(tarn_s3_request_freep) tarn_s3_request *request = NULL;
     uint64_t wanted = size <= WHOLE_UP_TO ? MAX(size, TAIL_BYTES) : TAIL_BYTES;
     TRY(tarn_s3_request_new(client, "GET", path, &request, err));
-    TRY_ALLOC(request->headers[0] = tarn_arena_printf(&request->arena, "Range: bytes=-%" PRIu64, wanted), err);
+    TRY_ALLOC(request->headers[0] = tarn_arena_printf(&request->arena, "Range: bytes=-%" PRIu64, wanted),
+              err);
     TRY(tarn_buffer_reserve(&request->body, size ? MIN(size, wanted) : 0, err));
     TRY(tarn_s3_send(request, err));
     *out = TAKE(request);

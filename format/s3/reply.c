@@ -63,18 +63,22 @@ static tarn_status fail_reply(tarn_error *err, const char *what) {
 }
 
 static tarn_status read_object(tarn_xml item, tarn_arena *arena, tarn_entry *entry, tarn_error *err) {
-    const char *size = tarn_xml_text(item, "Size", arena), *modified = tarn_xml_text(item, "LastModified", arena);
+    const char *size = tarn_xml_text(item, "Size", arena),
+               *modified = tarn_xml_text(item, "LastModified", arena);
     TRY_ALLOC(size && modified, err);
     int64_t bytes;
     tarn_value time;
-    if (tarn_parse_integer(size, strlen(size), &bytes) || bytes < 0) return fail_reply(err, "a size that is no number");
-    if (tarn_value_parse(tarn_type_of(TARN_TIMESTAMP), modified, strlen(modified), NULL, &time)) return fail_reply(err, "a time that is none");
+    if (tarn_parse_integer(size, strlen(size), &bytes) || bytes < 0)
+        return fail_reply(err, "a size that is no number");
+    if (tarn_value_parse(tarn_type_of(TARN_TIMESTAMP), modified, strlen(modified), NULL, &time))
+        return fail_reply(err, "a time that is none");
     entry->size = (uint64_t)bytes;
     entry->modified_millis = (int64_t)time.integer / 1000;
     return TARN_OK;
 }
 
-static tarn_status read_items(tarn_xml page, bool of_folders, const char *prefix, tarn_arena *arena, tarn_entry_list *entries, tarn_error *err) {
+static tarn_status read_items(tarn_xml page, bool of_folders, const char *prefix, tarn_arena *arena,
+                              tarn_entry_list *entries, tarn_error *err) {
     const char *encoding;
     TRY_ALLOC(encoding = tarn_xml_text(page, "EncodingType", arena), err);
     for (tarn_xml item; tarn_xml_next(&page, of_folders ? "CommonPrefixes" : "Contents", &item);) {
@@ -93,7 +97,8 @@ static tarn_status read_items(tarn_xml page, bool of_folders, const char *prefix
     return TARN_OK;
 }
 
-tarn_status tarn_s3_parse_listing(tarn_xml page, const char *prefix, tarn_arena *arena, tarn_entry_list *entries, const char **token, tarn_error *err) {
+tarn_status tarn_s3_parse_listing(tarn_xml page, const char *prefix, tarn_arena *arena,
+                                  tarn_entry_list *entries, const char **token, tarn_error *err) {
     const char *is_truncated;
     size_t length;
     if (!find_tag(page, "/", "ListBucketResult", &length)) return fail_reply(err, "no end");

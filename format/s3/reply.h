@@ -14,5 +14,7 @@ bool tarn_xml_next(tarn_xml *rest, const char *name, tarn_xml *contents);
 /* The text of the first element of that name, unescaped; "" if there is none. NULL if memory is refused. */
 char *tarn_xml_text(tarn_xml within, const char *name, tarn_arena *arena);
 
-/* Adds the entries of one page of ListObjectsV2 that lie under `prefix`. `*token` is NULL after the last page. */
-MUST_USE tarn_status tarn_s3_parse_listing(tarn_xml page, const char *prefix, tarn_arena *arena, tarn_entry_list *entries, const char **token, tarn_error *err);
+/* Adds the entries of one page of ListObjectsV2 that lie under `prefix`. `*token` is NULL after the last
+ * page. */
+MUST_USE tarn_status tarn_s3_parse_listing(tarn_xml page, const char *prefix, tarn_arena *arena,
+                                           tarn_entry_list *entries, const char **token, tarn_error *err);

@@ -17,15 +17,23 @@
 #define STALLED_SECONDS 30L
 #define LONGEST_REPLY ((size_t)16 << 20) /* that is not an object's data */
 
-tarn_status tarn_s3_request_new(tarn_s3_client *client, const char *method, const char *path, tarn_s3_request **out, tarn_error *err) {
+tarn_status tarn_s3_request_new(tarn_s3_client *client, const char *method, const char *path,
+                                tarn_s3_request **out, tarn_error *err) {
     const char *bucket = path + tarn_s3_scheme_length(path);
     size_t length = strcspn(bucket, "/");
     if (!length || strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789.-_") < length)
-        return tarn_fail(err, TARN_INVALID, "INVALID_PATH", "an S3 path starts with a bucket's name: lower-case letters, digits, dots and dashes");
-    SCOPED(tarn_s3_request_freep) tarn_s3_request *request = tarn_object_alloc(client->env.budget, sizeof *request);
+        return tarn_fail(
+            err, TARN_INVALID, "INVALID_PATH",
+            "an S3 path starts with a bucket's name: lower-case letters, digits, dots and dashes");
+    SCOPED(tarn_s3_request_freep)
+    tarn_s3_request *request = tarn_object_alloc(client->env.budget, sizeof *request);
     TRY_ALLOC(request, err);
-    *request = (tarn_s3_request){.client = client, .arena.budget = client->env.budget, .body.budget = client->env.budget,
-                                 .method = method, .query = "", .most_bytes = LONGEST_REPLY};
+    *request = (tarn_s3_request){.client = client,
+                                 .arena.budget = client->env.budget,
+                                 .body.budget = client->env.budget,
+                                 .method = method,
+                                 .query = "",
+                                 .most_bytes = LONGEST_REPLY};
     TRY_ALLOC(request->path = tarn_arena_strdup(&request->arena, path), err);
     TRY_ALLOC(request->bucket = tarn_arena_text(&request->arena, bucket, length), err);
     request->key = request->path + (bucket - path) + length + (bucket[length] == '/');
@@ -74,11 +82,15 @@ static size_t take_header(char *bytes, size_t one UNUSED, size_t size, void *con
     snprintf(line, sizeof line, "%.*s", (int)MIN(size, sizeof line - 1), bytes);
     line[strcspn(line, "\r\n")] = '\0';
     if (value_of(line, "HTTP/") && (value = strchr(line, ' '))) request->status = strtol(value, NULL, 10);
-    if ((value = value_of(line, "content-length:")) && request->status != 206) request->object_size = strtoull(value, NULL, 10);
-    if (value_of(line, "content-range:") && (value = strchr(line, '/'))) request->object_size = strtoull(value + 1, NULL, 10);
-    if ((value = value_of(line, "last-modified:"))) request->modified_millis = request->client->call.curl_getdate(value, NULL) * 1000;
+    if ((value = value_of(line, "content-length:")) && request->status != 206)
+        request->object_size = strtoull(value, NULL, 10);
+    if (value_of(line, "content-range:") && (value = strchr(line, '/')))
+        request->object_size = strtoull(value + 1, NULL, 10);
+    if ((value = value_of(line, "last-modified:")))
+        request->modified_millis = request->client->call.curl_getdate(value, NULL) * 1000;
     if ((value = value_of(line, "etag:"))) snprintf(request->etag, sizeof request->etag, "%.127s", value);
-    if ((value = value_of(line, "x-amz-meta-tarn-write:"))) snprintf(request->stored_write_id, sizeof request->stored_write_id, "%.39s", value);
+    if ((value = value_of(line, "x-amz-meta-tarn-write:")))
+        snprintf(request->stored_write_id, sizeof request->stored_write_id, "%.39s", value);
     return size;
 }
 
@@ -122,26 +134,34 @@ static tarn_xml body_of(const tarn_s3_request *request) {
 /* Completing an upload can answer 200 and then fail in its body. */
 static bool failed_late(const tarn_s3_request *request) {
     tarn_xml body = body_of(request), found;
-    return !strcmp(request->method, "POST") && is_success(request->status) && tarn_xml_next(&body, "Code", &found);
+    return !strcmp(request->method, "POST") && is_success(request->status) &&
+           tarn_xml_next(&body, "Code", &found);
 }
 
 static bool may_pass(const tarn_s3_request *request) {
     switch (request->fault) {
     case CURLE_OK: break;
-    case CURLE_PEER_FAILED_VERIFICATION: case CURLE_SSL_CACERT_BADFILE: case CURLE_URL_MALFORMAT: case CURLE_WRITE_ERROR: return false;
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
+    case CURLE_URL_MALFORMAT:
+    case CURLE_WRITE_ERROR: return false;
     default: return true;
     }
-    return request->status >= 500 || request->status == 408 || request->status == 409 || request->status == 429 || failed_late(request);
+    return request->status >= 500 || request->status == 408 || request->status == 409 ||
+           request->status == 429 || failed_late(request);
 }
 
 /* Only the code of the store's error is shown: its message may repeat what was signed. */
 static tarn_status describe_failure(tarn_s3_request *request, tarn_error *err) {
     if (request->fault)
-        return tarn_fail(err, TARN_IO, "IO_ERROR", "cannot %s %s: %s", request->method, request->path, request->client->call.curl_easy_strerror(request->fault));
+        return tarn_fail(err, TARN_IO, "IO_ERROR", "cannot %s %s: %s", request->method, request->path,
+                         request->client->call.curl_easy_strerror(request->fault));
     const char *code;
     TRY_ALLOC(code = tarn_xml_text(body_of(request), "Code", &request->arena), err);
-    tarn_error_set(err, "IO_ERROR", "cannot %s %s: the store answered %ld %.60s", request->method, request->path, request->status, code);
-    if (request->status == 403 && !request->client->account.key_id) tarn_error_append(err, "; no AWS keys are set");
+    tarn_error_set(err, "IO_ERROR", "cannot %s %s: the store answered %ld %.60s", request->method,
+                   request->path, request->status, code);
+    if (request->status == 403 && !request->client->account.key_id)
+        tarn_error_append(err, "; no AWS keys are set");
     if (request->status == 301) tarn_error_append(err, "; set AWS_REGION to the bucket's region");
     if (request->status == 404 && strcmp(code, "NoSuchBucket") != 0) {
         err->error_class = "PATH_NOT_FOUND";
@@ -157,7 +177,8 @@ tarn_status tarn_s3_wait(tarn_s3_request *request, tarn_error *err) {
     for (int attempt = 1;; attempt++) {
         TRY(tarn_s3_transport_wait(request, is_read, err));
         if (!request->fault && is_success(request->status) && !failed_late(request)) return TARN_OK;
-        bool never_left = request->fault == CURLE_COULDNT_CONNECT || request->fault == CURLE_COULDNT_RESOLVE_HOST;
+        bool never_left =
+            request->fault == CURLE_COULDNT_CONNECT || request->fault == CURLE_COULDNT_RESOLVE_HOST;
         request->may_have_acted |= may_pass(request) && !never_left;
         if (!may_pass(request) || attempt == MOST_ATTEMPTS) return describe_failure(request, err);
         if (is_read) TRY(tarn_check_cancel(&request->client->env, err));

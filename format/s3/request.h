@@ -27,17 +27,17 @@ typedef enum { TARN_S3_IDLE, TARN_S3_QUEUED, TARN_S3_RUNNING, TARN_S3_STOPPING, 
 struct tarn_s3_request {
     tarn_s3_client *client;
     tarn_arena arena;
-    const char *path;        /* the whole s3:// path, for messages */
+    const char *path; /* the whole s3:// path, for messages */
     const char *method, *bucket, *key;
-    const char *query;       /* escaped and sorted; "" for none */
-    const char *headers[2];  /* "Name: value", or NULL; they are not signed, so none starts with x-amz- */
-    const char *write_id;    /* stored with the object, and given back by HEAD; may be NULL */
-    const uint8_t *upload;   /* borrowed */
+    const char *query;      /* escaped and sorted; "" for none */
+    const char *headers[2]; /* "Name: value", or NULL; they are not signed, so none starts with x-amz- */
+    const char *write_id;   /* stored with the object, and given back by HEAD; may be NULL */
+    const uint8_t *upload;  /* borrowed */
     size_t upload_size;
-    uint8_t *into;           /* where a successful reply's body goes, if not to `body` */
-    size_t most_bytes;       /* of that body */
+    uint8_t *into;     /* where a successful reply's body goes, if not to `body` */
+    size_t most_bytes; /* of that body */
 
-    long status;   /* HTTP's; 0 if no whole reply came */
+    long status; /* HTTP's; 0 if no whole reply came */
     CURLcode fault;
     tarn_buffer body;
     size_t received;
@@ -52,18 +52,20 @@ struct tarn_s3_request {
     tarn_s3_request *next;
 };
 
-MUST_USE tarn_status tarn_s3_client_new(const tarn_env *env, tarn_store *local, tarn_s3_client **out, tarn_error *err);
+MUST_USE tarn_status tarn_s3_client_new(const tarn_env *env, tarn_store *local, tarn_s3_client **out,
+                                        tarn_error *err);
 void tarn_s3_client_free(tarn_s3_client *client); /* after its requests; accepts NULL */
 
-MUST_USE tarn_status tarn_s3_request_new(tarn_s3_client *client, const char *method, const char *path, tarn_s3_request **out, tarn_error *err);
+MUST_USE tarn_status tarn_s3_request_new(tarn_s3_client *client, const char *method, const char *path,
+                                         tarn_s3_request **out, tarn_error *err);
 
 /* Stops it if it is under way. Accepts a pointer to NULL. */
 void tarn_s3_request_freep(tarn_s3_request **request);
 
 MUST_USE tarn_status tarn_s3_send(tarn_s3_request *request, tarn_error *err);
 
-/* Waits, and sends again, with backoff, while the failure may be a passing one. Anything but 2xx fails: 404 with
- * TARN_NOT_FOUND and 412 with TARN_EXISTS. */
+/* Waits, and sends again, with backoff, while the failure may be a passing one. Anything but 2xx fails: 404
+ * with TARN_NOT_FOUND and 412 with TARN_EXISTS. */
 MUST_USE tarn_status tarn_s3_wait(tarn_s3_request *request, tarn_error *err);
 
 MUST_USE static inline tarn_status tarn_s3_perform(tarn_s3_request *request, tarn_error *err) {

@@ -14,7 +14,8 @@ static void end(tarn_s3_client *client, tarn_s3_request *request, CURLcode fault
     pthread_cond_broadcast(&client->changed);
 }
 
-/* Called with the lock held. The queue is dealt with first, so that nothing on it ends and is freed meanwhile. */
+/* Called with the lock held. The queue is dealt with first, so that nothing on it ends and is freed
+ * meanwhile. */
 static void update_transfers(tarn_s3_client *client) {
     const tarn_s3_libraries *call = &client->call;
     for (tarn_s3_request *request; (request = client->queue);) {
@@ -64,10 +65,14 @@ static tarn_status start_client(tarn_s3_client *client, tarn_store *local, tarn_
     return code ? tarn_fail_errno(err, code, "start a thread for", "S3") : TARN_OK;
 }
 
-tarn_status tarn_s3_client_new(const tarn_env *env, tarn_store *local, tarn_s3_client **out, tarn_error *err) {
+tarn_status tarn_s3_client_new(const tarn_env *env, tarn_store *local, tarn_s3_client **out,
+                               tarn_error *err) {
     tarn_s3_client *client;
     TRY_ALLOC(client = tarn_object_alloc(env->budget, sizeof *client), err);
-    *client = (tarn_s3_client){.env = *env, .arena.budget = env->budget, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *client = (tarn_s3_client){.env = *env,
+                               .arena.budget = env->budget,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .changed = PTHREAD_COND_INITIALIZER};
     tarn_status status = start_client(client, local, err);
     if (status)
         tarn_s3_client_free(client);
@@ -110,7 +115,8 @@ void tarn_s3_transport_start(tarn_s3_request *request) {
 void tarn_s3_transport_stop(tarn_s3_request *request) {
     tarn_s3_client *client = request->client;
     pthread_mutex_lock(&client->lock);
-    if (request->state == TARN_S3_QUEUED || request->state == TARN_S3_RUNNING) enqueue(request, TARN_S3_STOPPING);
+    if (request->state == TARN_S3_QUEUED || request->state == TARN_S3_RUNNING)
+        enqueue(request, TARN_S3_STOPPING);
     while (request->state == TARN_S3_STOPPING) pthread_cond_wait(&client->changed, &client->lock);
     pthread_mutex_unlock(&client->lock);
 }
@@ -122,7 +128,8 @@ tarn_status tarn_s3_transport_wait(tarn_s3_request *request, bool is_cancellable
     while (request->state != TARN_S3_ENDED && !status) {
         int64_t until = tarn_monotonic_nanos() + CANCEL_CHECK_NANOS;
         struct timespec deadline = {until / 1000000000, until % 1000000000};
-        bool timed_out = pthread_cond_clockwait(&client->changed, &client->lock, CLOCK_MONOTONIC, &deadline) != 0;
+        bool timed_out =
+            pthread_cond_clockwait(&client->changed, &client->lock, CLOCK_MONOTONIC, &deadline) != 0;
         if (timed_out && is_cancellable) status = tarn_check_cancel(&client->env, err);
     }
     pthread_mutex_unlock(&client->lock);

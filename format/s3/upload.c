@@ -24,7 +24,8 @@ static void set_body(tarn_s3_request *request, const void *bytes, size_t size) {
     request->upload_size = size;
 }
 
-tarn_status tarn_s3_put(tarn_s3_client *client, const char *path, const void *bytes, size_t size, tarn_error *err) {
+tarn_status tarn_s3_put(tarn_s3_client *client, const char *path, const void *bytes, size_t size,
+                        tarn_error *err) {
     SCOPED(tarn_s3_request_freep) tarn_s3_request *request = NULL;
     TRY(tarn_s3_request_new(client, "PUT", path, &request, err));
     set_body(request, bytes, size);
@@ -32,7 +33,8 @@ tarn_status tarn_s3_put(tarn_s3_client *client, const char *path, const void *by
 }
 
 /* After a lost reply, the object that makes the store refuse may be our own. Its write id tells. */
-tarn_status tarn_s3_put_if_absent(tarn_s3_client *client, const char *path, const void *bytes, size_t size, tarn_error *err) {
+tarn_status tarn_s3_put_if_absent(tarn_s3_client *client, const char *path, const void *bytes, size_t size,
+                                  tarn_error *err) {
     SCOPED(tarn_s3_request_freep) tarn_s3_request *put = NULL, *head = NULL;
     tarn_uuid id;
     TRY(tarn_uuid_new(&id, err));
@@ -46,12 +48,14 @@ tarn_status tarn_s3_put_if_absent(tarn_s3_client *client, const char *path, cons
 
     tarn_error unanswered;
     if (tarn_s3_perform(head, &unanswered))
-        return tarn_fail(err, TARN_UNDECIDED, "COMMIT_STATE_UNKNOWN", "the store did not say whether %s was written: %s", path, err->message);
+        return tarn_fail(err, TARN_UNDECIDED, "COMMIT_STATE_UNKNOWN",
+                         "the store did not say whether %s was written: %s", path, err->message);
     if (!strcmp(head->stored_write_id, id.text)) return TARN_OK;
     return tarn_fail(err, TARN_EXISTS, "PATH_ALREADY_EXISTS", "%s already exists", path);
 }
 
-static tarn_status new_request(const upload *u, const char *method, const char *query, tarn_s3_request **out, tarn_error *err) {
+static tarn_status new_request(const upload *u, const char *method, const char *query, tarn_s3_request **out,
+                               tarn_error *err) {
     TRY_ALLOC(query, err);
     TRY(tarn_s3_request_new(u->client, method, u->output.path, out, err));
     (*out)->query = query;
@@ -64,8 +68,12 @@ static tarn_status begin_parts(upload *u, tarn_error *err) {
     set_body(request, NULL, 0);
     TRY(tarn_s3_perform(request, err));
     const char *id;
-    TRY_ALLOC(id = tarn_xml_text((tarn_xml){(const char *)request->body.data, request->body.size}, "UploadId", &u->arena), err);
-    if (!*id) return tarn_fail(err, TARN_IO, "IO_ERROR", "the store gave no id for the upload of %s", u->output.path);
+    TRY_ALLOC(id = tarn_xml_text((tarn_xml){(const char *)request->body.data, request->body.size}, "UploadId",
+                                 &u->arena),
+              err);
+    if (!*id)
+        return tarn_fail(err, TARN_IO, "IO_ERROR", "the store gave no id for the upload of %s",
+                         u->output.path);
     TRY_ALLOC(u->upload_id = tarn_s3_escape(&u->arena, id, false), err);
     return tarn_buffer_append_text(&u->manifest, "<CompleteMultipartUpload>", err);
 }
@@ -74,7 +82,8 @@ static tarn_status await_part(upload *u, tarn_error *err) {
     SCOPED(tarn_s3_request_freep) tarn_s3_request *sent = TAKE(u->sent);
     if (!sent) return TARN_OK;
     TRY(tarn_s3_wait(sent, err));
-    return tarn_buffer_printf(&u->manifest, err, "<Part><PartNumber>%zu</PartNumber><ETag>%s</ETag></Part>", u->part_count, sent->etag);
+    return tarn_buffer_printf(&u->manifest, err, "<Part><PartNumber>%zu</PartNumber><ETag>%s</ETag></Part>",
+                              u->part_count, sent->etag);
 }
 
 static tarn_status send_part(upload *u, tarn_error *err) {
@@ -84,7 +93,9 @@ static tarn_status send_part(upload *u, tarn_error *err) {
     u->filling = u->sending;
     u->filling.size = 0;
     u->sending = full;
-    TRY(new_request(u, "PUT", tarn_arena_printf(&u->arena, "partNumber=%zu&uploadId=%s", ++u->part_count, u->upload_id), &u->sent, err));
+    TRY(new_request(u, "PUT",
+                    tarn_arena_printf(&u->arena, "partNumber=%zu&uploadId=%s", ++u->part_count, u->upload_id),
+                    &u->sent, err));
     set_body(u->sent, full.data, full.size);
     return tarn_s3_send(u->sent, err);
 }
@@ -92,7 +103,8 @@ static tarn_status send_part(upload *u, tarn_error *err) {
 static tarn_status write_bytes(tarn_output *output, const void *bytes, size_t size, tarn_error *err) {
     upload *u = (upload *)output;
     for (size_t done = 0; done < size;) {
-        size_t part_bytes = FIRST_PART_BYTES << u->part_count / PARTS_OF_ONE_SIZE, taken = MIN(size - done, part_bytes - u->filling.size);
+        size_t part_bytes = FIRST_PART_BYTES << u->part_count / PARTS_OF_ONE_SIZE,
+               taken = MIN(size - done, part_bytes - u->filling.size);
         TRY(tarn_buffer_append(&u->filling, (const uint8_t *)bytes + done, taken, err));
         done += taken;
         output->size += taken;
@@ -119,7 +131,8 @@ static tarn_status complete_parts(upload *u, tarn_error *err) {
 static tarn_status finish(tarn_output *output, tarn_error *err) {
     upload *u = (upload *)output;
     tarn_status status = u->upload_id ? complete_parts(u, err)
-                                      : (u->must_be_new ? tarn_s3_put_if_absent : tarn_s3_put)(u->client, output->path, u->filling.data, u->filling.size, err);
+                                      : (u->must_be_new ? tarn_s3_put_if_absent : tarn_s3_put)(
+                                            u->client, output->path, u->filling.data, u->filling.size, err);
     u->is_finished = !status;
     if (status != TARN_UNDECIDED) return status;
     /* No commit names the file yet, so whether it is there decides nothing. */
@@ -145,12 +158,18 @@ static void close_upload(tarn_output *output) {
     tarn_object_free(u);
 }
 
-tarn_status tarn_s3_create(tarn_s3_client *client, const char *path, bool must_be_new, tarn_output **out, tarn_error *err) {
+tarn_status tarn_s3_create(tarn_s3_client *client, const char *path, bool must_be_new, tarn_output **out,
+                           tarn_error *err) {
     tarn_budget *budget = client->env.budget;
     upload *u;
     TRY_ALLOC(u = tarn_object_alloc(budget, sizeof *u), err);
-    *u = (upload){{NULL, 0, write_bytes, finish, close_upload}, client, {budget}, must_be_new,
-                  .filling.budget = budget, .sending.budget = budget, .manifest.budget = budget};
+    *u = (upload){{NULL, 0, write_bytes, finish, close_upload},
+                  client,
+                  {budget},
+                  must_be_new,
+                  .filling.budget = budget,
+                  .sending.budget = budget,
+                  .manifest.budget = budget};
     SCOPED(tarn_output_closep) tarn_output *output = &u->output;
     TRY_ALLOC(output->path = tarn_arena_strdup(&u->arena, path), err);
     *out = TAKE(output);

@@ -66,7 +66,8 @@ bool tarn_cache_usage_at(const tarn_session *session, size_t index, tarn_cache_u
     const tarn_cache *cache = session->caches;
     for (; cache && index; index--) cache = cache->next;
     if (!cache) return false;
-    tarn_spool_size size = cache->held.spool ? tarn_spool_total_size(cache->held.spool) : (tarn_spool_size){0};
+    tarn_spool_size size =
+        cache->held.spool ? tarn_spool_total_size(cache->held.spool) : (tarn_spool_size){0};
     *out = (tarn_cache_usage){cache->entry->name, size.rows, size.bytes, size.held_bytes};
     return true;
 }

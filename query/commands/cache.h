@@ -22,7 +22,8 @@ typedef struct {
     uint64_t rows, bytes, held_bytes;
 } tarn_cache_usage;
 
-bool tarn_cache_usage_at(const tarn_session *session, size_t index, tarn_cache_usage *out); /* false past the last */
+bool tarn_cache_usage_at(const tarn_session *session, size_t index,
+                         tarn_cache_usage *out); /* false past the last */
 
 /* Between statements: moves all cached rows to disk. False if that freed no memory. */
 bool tarn_cache_yield(tarn_session *session);

@@ -22,9 +22,11 @@ static void record_stage(const tarn_timeline *timeline, tarn_query *q, tarn_stag
     if (kept) q->stages = kept;
 }
 
-void tarn_timeline_end(tarn_timeline *timeline, tarn_query *q, const tarn_plan *source, const tarn_plan *sink) {
+void tarn_timeline_end(tarn_timeline *timeline, tarn_query *q, const tarn_plan *source,
+                       const tarn_plan *sink) {
     size_t number = q->stages ? q->stages->number + 1 : 0;
-    if (number < MOST_STAGES) record_stage(timeline, q, (tarn_stage_record){source, sink, .number = number, .earlier = q->stages});
+    if (number < MOST_STAGES)
+        record_stage(timeline, q, (tarn_stage_record){source, sink, .number = number, .earlier = q->stages});
     tarn_object_free(TAKE(timeline->lanes));
 }
 
@@ -43,7 +45,8 @@ void tarn_lane_next_morsel(tarn_lane *lane, int64_t now) {
     if (lane->count == TARN_LANE_TASKS) {
         for (size_t i = 0; i < TARN_LANE_TASKS / 2; i++) {
             tarn_task_record first = lane->tasks[2 * i], second = lane->tasks[2 * i + 1];
-            lane->tasks[i] = (tarn_task_record){first.thread, first.start, second.end, first.rows + second.rows};
+            lane->tasks[i] =
+                (tarn_task_record){first.thread, first.start, second.end, first.rows + second.rows};
         }
         lane->count /= 2;
         lane->morsels_per_task *= 2;

@@ -5,7 +5,8 @@
 
 #define TARN_LANE_TASKS 64
 
-/* One thread's tasks. When they fill it, neighbours merge, and from then on a task spans twice the morsels. */
+/* One thread's tasks. When they fill it, neighbours merge, and from then on a task spans twice the morsels.
+ */
 typedef struct {
     tarn_task_record tasks[TARN_LANE_TASKS];
     size_t count, morsels_per_task, morsels_left;
@@ -19,7 +20,8 @@ typedef struct {
 MUST_USE tarn_status tarn_timeline_init(tarn_timeline *timeline, tarn_query *q, size_t threads);
 
 /* Adds the stage to the query's, unless it has very many or memory is refused, and releases the timeline. */
-void tarn_timeline_end(tarn_timeline *timeline, tarn_query *q, const tarn_plan *source, const tarn_plan *sink);
+void tarn_timeline_end(tarn_timeline *timeline, tarn_query *q, const tarn_plan *source,
+                       const tarn_plan *sink);
 
 tarn_lane *tarn_lane_open(tarn_timeline *timeline, size_t thread);
 void tarn_lane_next_morsel(tarn_lane *lane, int64_t now);

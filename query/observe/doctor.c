@@ -6,8 +6,8 @@
 #include "maintain/compaction.h"
 #include "maintain/vacuum.h"
 #include "session/session.h"
-#include "sql/parser.h"
 #include "sql/outline.h"
+#include "sql/parser.h"
 
 /* Less than these is not worth a user's while. */
 #define MANY_FILES 4
@@ -27,7 +27,8 @@ typedef struct {
 
 static tarn_status add_finding(patient *p, const char *finding, const char *detail, const char *statement) {
     TRY_ALLOC(detail && statement, p->q->err);
-    return TARN_REPORT_ROW(p->report, tarn_text_value(finding), tarn_text_value(detail), tarn_text_value(statement));
+    return TARN_REPORT_ROW(p->report, tarn_text_value(finding), tarn_text_value(detail),
+                           tarn_text_value(statement));
 }
 
 static bool is_stray(const patient *p, const tarn_data_file *file) {
@@ -49,17 +50,30 @@ static tarn_status check_files(patient *p) {
         if (!deletions && !is_stray(p, snapshot->files[i])) others[count++] = i;
     }
     tarn_compaction_plan plan;
-    TRY(tarn_compaction_choose(snapshot, others, count, (tarn_compaction_options){target, .batch_bytes = UINT64_MAX / 2}, &q->arena, &plan, q->err));
+    TRY(tarn_compaction_choose(snapshot, others, count,
+                               (tarn_compaction_options){target, .batch_bytes = UINT64_MAX / 2}, &q->arena,
+                               &plan, q->err));
     for (size_t b = 0; b < plan.batches.count; b++)
-        for (size_t i = 0; i < plan.batches.items[b].count; i++, small++) small_bytes += snapshot->files[plan.batches.items[b].items[i]]->size;
+        for (size_t i = 0; i < plan.batches.items[b].count; i++, small++)
+            small_bytes += snapshot->files[plan.batches.items[b].items[i]]->size;
 
     const char *optimize = FORMAT(p, "OPTIMIZE %s", p->name);
     if (small >= MANY_FILES)
-        TRY(add_finding(p, "small files", FORMAT(p, "%zu of %zu files can be packed; they average %" PRIu64 " bytes, against a target of %" PRIu64,
-                                                 small, snapshot->file_count, small_bytes / small, target), optimize));
+        TRY(add_finding(p, "small files",
+                        FORMAT(p,
+                               "%zu of %zu files can be packed; they average %" PRIu64
+                               " bytes, against a target of %" PRIu64,
+                               small, snapshot->file_count, small_bytes / small, target),
+                        optimize));
     if (strays)
-        TRY(add_finding(p, "files outside the buckets", FORMAT(p, "%zu of %zu files may hold any key, so every lookup reads them", strays, snapshot->file_count), optimize));
-    if (deleted) TRY(add_finding(p, "deleted rows", FORMAT(p, "%zu files still hold %" PRIu64 " deleted rows", with_deletions, deleted), optimize));
+        TRY(add_finding(p, "files outside the buckets",
+                        FORMAT(p, "%zu of %zu files may hold any key, so every lookup reads them", strays,
+                               snapshot->file_count),
+                        optimize));
+    if (deleted)
+        TRY(add_finding(p, "deleted rows",
+                        FORMAT(p, "%zu files still hold %" PRIu64 " deleted rows", with_deletions, deleted),
+                        optimize));
     return TARN_OK;
 }
 
@@ -69,7 +83,8 @@ typedef struct {
 } group;
 
 static int compare_groups(const void *a, const void *b) {
-    return (((const group *)a)->rows > ((const group *)b)->rows) - (((const group *)a)->rows < ((const group *)b)->rows);
+    return (((const group *)a)->rows > ((const group *)b)->rows) -
+           (((const group *)a)->rows < ((const group *)b)->rows);
 }
 
 /* The partitions or the buckets, fewest rows first. */
@@ -88,7 +103,8 @@ static tarn_status measure_groups(patient *p, bool by_bucket, size_t count, grou
 }
 
 static bool is_skewed(const group *groups, size_t count) {
-    return groups[count - 1].rows >= SKEW_ROWS && groups[count - 1].rows / SKEW_FACTOR > groups[(count - 1) / 2].rows;
+    return groups[count - 1].rows >= SKEW_ROWS &&
+           groups[count - 1].rows / SKEW_FACTOR > groups[(count - 1) / 2].rows;
 }
 
 /* Clustering by a column skips as well as partitioning by it, with files of an even size. */
@@ -99,12 +115,15 @@ static tarn_status repartitioning(patient *p, const char **out) {
     TRY(tarn_columns_text(p->q, metadata, &(tarn_indexes){all->items, all->count - 1}, &kept));
     TRY(tarn_columns_text(p->q, metadata, &(tarn_indexes){all->items + all->count - 1, 1}, &dropped));
     const char *clause = all->count > 1 ? FORMAT(p, " PARTITIONED BY (%s)", kept) : "";
-    *out = clause ? FORMAT(p, "CREATE OR REPLACE TABLE %s%s AS SELECT * FROM %s; OPTIMIZE %s ZORDER BY (%s)", p->name, clause, p->name, p->name, dropped) : NULL;
+    *out = clause ? FORMAT(p, "CREATE OR REPLACE TABLE %s%s AS SELECT * FROM %s; OPTIMIZE %s ZORDER BY (%s)",
+                           p->name, clause, p->name, p->name, dropped)
+                  : NULL;
     return TARN_OK;
 }
 
 static tarn_status check_partitions(patient *p) {
-    static const char caveat[] = "replacing the table keeps its history, but restate its buckets, properties and constraints";
+    static const char caveat[] =
+        "replacing the table keeps its history, but restate its buckets, properties and constraints";
     size_t count = p->snapshot->partitions.rows;
     if (!p->snapshot->metadata->partition_columns.count || count < 2) return TARN_OK;
     group *groups;
@@ -113,10 +132,16 @@ static tarn_status check_partitions(patient *p) {
     TRY(repartitioning(p, &statement));
     const group *median = &groups[(count - 1) / 2], *largest = &groups[count - 1];
     if (count >= MANY_PARTITIONS && median->bytes < SMALL_PARTITION_BYTES)
-        TRY(add_finding(p, "partitions too fine", FORMAT(p, "the median of %zu partitions has %" PRIu64 " bytes; %s", count, median->bytes, caveat), statement));
+        TRY(add_finding(
+            p, "partitions too fine",
+            FORMAT(p, "the median of %zu partitions has %" PRIu64 " bytes; %s", count, median->bytes, caveat),
+            statement));
     if (!is_skewed(groups, count)) return TARN_OK;
     TRY(tarn_partition_text(p->q, p->snapshot, largest->number, &hottest));
-    return add_finding(p, "skewed partitions", FORMAT(p, "%s has %" PRIu64 " rows, and the median partition %" PRIu64 "; %s", hottest, largest->rows, median->rows, caveat), statement);
+    return add_finding(p, "skewed partitions",
+                       FORMAT(p, "%s has %" PRIu64 " rows, and the median partition %" PRIu64 "; %s", hottest,
+                              largest->rows, median->rows, caveat),
+                       statement);
 }
 
 static tarn_status find_hot_keys(patient *p, const char *columns, const char **out) {
@@ -124,7 +149,10 @@ static tarn_status find_hot_keys(patient *p, const char *columns, const char **o
     tarn_ast_query *query;
     tarn_plan *plan;
     tarn_batch rows;
-    const char *text = FORMAT(p, "SELECT concat(CAST(struct(%s) AS STRING), ' (', count(*), ' rows)') FROM %s GROUP BY %s ORDER BY count(*) DESC LIMIT 3", columns, p->name, columns);
+    const char *text = FORMAT(p,
+                              "SELECT concat(CAST(struct(%s) AS STRING), ' (', count(*), ' rows)') FROM %s "
+                              "GROUP BY %s ORDER BY count(*) DESC LIMIT 3",
+                              columns, p->name, columns);
     TRY_ALLOC(text, q->err);
     TRY(tarn_parse_query(q, text, 0, &query));
     TRY(tarn_bind_query(q, query, &plan));
@@ -132,7 +160,9 @@ static tarn_status find_hot_keys(patient *p, const char *columns, const char **o
     *out = "";
     for (size_t i = 0; i < rows.rows; i++) {
         tarn_value key = tarn_vector_get(&rows.columns[0], i);
-        TRY_ALLOC(*out = FORMAT(p, "%s%s%.*s", *out, i ? ", " : "", (int)MIN(key.text.length, 200), tarn_string_data(&key.text)), q->err);
+        TRY_ALLOC(*out = FORMAT(p, "%s%s%.*s", *out, i ? ", " : "", (int)MIN(key.text.length, 200),
+                                tarn_string_data(&key.text)),
+                  q->err);
     }
     return TARN_OK;
 }
@@ -147,18 +177,28 @@ static tarn_status check_buckets(patient *p) {
     TRY(tarn_columns_text(p->q, p->snapshot->metadata, &bucketing->columns, &columns));
     TRY(find_hot_keys(p, columns, &keys));
     const group *largest = &groups[bucketing->count - 1];
-    const char *detail = FORMAT(p, "bucket %u has %" PRIu64 " rows, and the median bucket %" PRIu64 "; the hottest keys are %s", largest->number,
-                                largest->rows, groups[(bucketing->count - 1) / 2].rows, keys);
+    const char *detail = FORMAT(
+        p, "bucket %u has %" PRIu64 " rows, and the median bucket %" PRIu64 "; the hottest keys are %s",
+        largest->number, largest->rows, groups[(bucketing->count - 1) / 2].rows, keys);
     return add_finding(p, "skewed buckets", detail,
-                       FORMAT(p, "ALTER TABLE %s UNSET TBLPROPERTIES IF EXISTS ('" TARN_BUCKET_COLUMNS "', '" TARN_BUCKET_COUNT "', '" TARN_SORT_COLUMNS "'); OPTIMIZE %s ZORDER BY (%s)", p->name, p->name, columns));
+                       FORMAT(p,
+                              "ALTER TABLE %s UNSET TBLPROPERTIES IF EXISTS ('" TARN_BUCKET_COLUMNS
+                              "', '" TARN_BUCKET_COUNT "', '" TARN_SORT_COLUMNS
+                              "'); OPTIMIZE %s ZORDER BY (%s)",
+                              p->name, p->name, columns));
 }
 
 static tarn_status check_garbage(patient *p) {
     tarn_query *q = p->q;
     tarn_vacuum_result due;
-    TRY(tarn_vacuum_table(&q->env, p->snapshot->path, (tarn_vacuum_options){.retain_millis = -1, .dry_run = true}, &q->arena, &due, q->err));
+    TRY(tarn_vacuum_table(&q->env, p->snapshot->path,
+                          (tarn_vacuum_options){.retain_millis = -1, .dry_run = true}, &q->arena, &due,
+                          q->err));
     if (!due.paths.count) return TARN_OK;
-    return add_finding(p, "garbage", FORMAT(p, "%zu files, of %" PRIu64 " bytes, are needed by no retained version", due.paths.count, due.bytes), FORMAT(p, "VACUUM %s", p->name));
+    return add_finding(p, "garbage",
+                       FORMAT(p, "%zu files, of %" PRIu64 " bytes, are needed by no retained version",
+                              due.paths.count, due.bytes),
+                       FORMAT(p, "VACUUM %s", p->name));
 }
 
 static tarn_status name_as_sql(patient *p, const tarn_opened_table *table) {
@@ -190,6 +230,7 @@ static tarn_status examine(tarn_query *q, void *typed_name) {
     return tarn_report_give(p.report);
 }
 
-tarn_status tarn_doctor(tarn_session *session, const char *table, const tarn_receiver *receiver, tarn_error *err) {
+tarn_status tarn_doctor(tarn_session *session, const char *table, const tarn_receiver *receiver,
+                        tarn_error *err) {
     return tarn_run_call(session, (tarn_sql_options){0}, receiver, examine, (void *)table, err);
 }

@@ -14,11 +14,12 @@ static tarn_status write_files(tarn_query *q, const tarn_snapshot *snapshot, tar
     for (size_t i = 0; i < snapshot->file_count; i++) {
         uint64_t size = snapshot->files[i]->size;
         size_t class = 0;
-        while (class + 1 < SIZE_CLASSES && size >> (SMALLEST_CLASS_BITS + class)) class++;
+        while (class + 1 < SIZE_CLASSES && size >> (SMALLEST_CLASS_BITS + class)) class ++;
         histogram[class]++;
         bytes += size;
     }
-    TRY(PRINT(",\"version\":%" PRId64 ",\"files\":%zu,\"bytes\":%" PRIu64 ",\"histogram\":[", snapshot->version, snapshot->file_count, bytes));
+    TRY(PRINT(",\"version\":%" PRId64 ",\"files\":%zu,\"bytes\":%" PRIu64 ",\"histogram\":[",
+              snapshot->version, snapshot->file_count, bytes));
     for (size_t i = 0; i < SIZE_CLASSES; i++) TRY(PRINT("%s%zu", i ? "," : "", histogram[i]));
     return PRINT("]");
 }
@@ -54,7 +55,8 @@ static tarn_status write_tables(tarn_query *q, tarn_buffer *out) {
 static tarn_status write_settings(tarn_query *q, tarn_buffer *out) {
     const tarn_setting *setting;
     for (size_t i = 0; (setting = tarn_setting_at(i)); i++) {
-        TRY(PRINT("{\"kind\":\"setting\",\"key\":\"%s\",\"default\":\"%s\",\"meaning\":", setting->key, setting->default_value));
+        TRY(PRINT("{\"kind\":\"setting\",\"key\":\"%s\",\"default\":\"%s\",\"meaning\":", setting->key,
+                  setting->default_value));
         TRY(tarn_json_write_text(out, setting->meaning, q->err));
         TRY(PRINT("}\n"));
     }
@@ -77,6 +79,8 @@ static tarn_status give_overview(tarn_query *q, void *context) {
     return TARN_OK;
 }
 
-tarn_status tarn_overview(tarn_session *session, bool with_statements, tarn_profile_callback give, void *context, tarn_error *err) {
-    return tarn_run_call(session, (tarn_sql_options){0}, NULL, give_overview, &(request){with_statements, give, context}, err);
+tarn_status tarn_overview(tarn_session *session, bool with_statements, tarn_profile_callback give,
+                          void *context, tarn_error *err) {
+    return tarn_run_call(session, (tarn_sql_options){0}, NULL, give_overview,
+                         &(request){with_statements, give, context}, err);
 }

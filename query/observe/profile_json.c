@@ -28,7 +28,8 @@ static void writer_done(writer *w) {
 static tarn_status write_scratch(writer *w, const char *key, size_t longest) {
     tarn_redact((char *)w->scratch.data, w->scratch.size);
     TRY(PRINT(w, "\"%s\":", key));
-    return tarn_json_write_string(w->out, (const char *)w->scratch.data, MIN(w->scratch.size, longest), w->q->err);
+    return tarn_json_write_string(w->out, (const char *)w->scratch.data, MIN(w->scratch.size, longest),
+                                  w->q->err);
 }
 
 static tarn_status write_text(writer *w, const char *key, const char *text, size_t length) {
@@ -44,9 +45,11 @@ static int place_of(const writer *w, const tarn_plan *plan) {
 }
 
 static tarn_status write_measures(writer *w, const tarn_profile *profile) {
-    TRY(PRINT(w, ",\"rows\":%llu,\"micros\":%llu,\"counters\":{", atomic_load(&profile->rows), atomic_load(&profile->nanos) / 1000));
+    TRY(PRINT(w, ",\"rows\":%llu,\"micros\":%llu,\"counters\":{", atomic_load(&profile->rows),
+              atomic_load(&profile->nanos) / 1000));
     for (size_t i = 0; i < profile->counter_count; i++)
-        TRY(PRINT(w, "%s\"%s\":%" PRIu64, i ? "," : "", profile->counters[i].name, profile->counters[i].amount));
+        TRY(PRINT(w, "%s\"%s\":%" PRIu64, i ? "," : "", profile->counters[i].name,
+                  profile->counters[i].amount));
     TRY(PRINT(w, "},"));
     return write_text(w, "notes", profile->notes, strlen(profile->notes));
 }
@@ -55,7 +58,8 @@ static tarn_status write_nodes(writer *w, const tarn_plan *plan, int parent) {
     if (w->node_count == MOST_NODES) return TARN_OK;
     int place = (int)w->node_count;
     w->nodes[w->node_count++] = plan;
-    TRY(PRINT(w, "%s{\"parent\":%d,\"name\":\"%s\",\"estimate\":%.0f,", place ? "," : "", parent, tarn_plan_name(plan), plan->estimated_rows));
+    TRY(PRINT(w, "%s{\"parent\":%d,\"name\":\"%s\",\"estimate\":%.0f,", place ? "," : "", parent,
+              tarn_plan_name(plan), plan->estimated_rows));
     w->scratch.size = 0;
     TRY(tarn_plan_write_node(w->q, plan, &w->scratch));
     TRY(write_scratch(w, "text", LONGEST_NODE_TEXT));
@@ -67,10 +71,12 @@ static tarn_status write_nodes(writer *w, const tarn_plan *plan, int parent) {
 
 static tarn_status write_stages(writer *w, int64_t started) {
     for (const tarn_stage_record *stage = w->q->stages; stage; stage = stage->earlier) {
-        TRY(PRINT(w, "%s{\"source\":%d,\"sink\":%d,\"tasks\":[", stage == w->q->stages ? "" : ",", place_of(w, stage->source), place_of(w, stage->sink)));
+        TRY(PRINT(w, "%s{\"source\":%d,\"sink\":%d,\"tasks\":[", stage == w->q->stages ? "" : ",",
+                  place_of(w, stage->source), place_of(w, stage->sink)));
         for (const tarn_task_record *task = stage->tasks; task < stage->tasks + stage->task_count; task++)
-            TRY(PRINT(w, "%s[%zu,%" PRId64 ",%" PRId64 ",%" PRIu64 "]", task == stage->tasks ? "" : ",", task->thread,
-                      (task->start - started) / 1000, (task->end - task->start) / 1000, task->rows));
+            TRY(PRINT(w, "%s[%zu,%" PRId64 ",%" PRId64 ",%" PRIu64 "]", task == stage->tasks ? "" : ",",
+                      task->thread, (task->start - started) / 1000, (task->end - task->start) / 1000,
+                      task->rows));
         TRY(PRINT(w, "]}"));
     }
     return TARN_OK;
@@ -94,7 +100,8 @@ static tarn_status write_caches(writer *w) {
     for (size_t i = 0; tarn_cache_usage_at(w->q->session, i, &usage); i++) {
         TRY(PRINT(w, "%s{", i ? "," : ""));
         TRY(write_text(w, "name", usage.name, strlen(usage.name)));
-        TRY(PRINT(w, ",\"rows\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"held\":%" PRIu64 "}", usage.rows, usage.bytes, usage.held_bytes));
+        TRY(PRINT(w, ",\"rows\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"held\":%" PRIu64 "}", usage.rows,
+                  usage.bytes, usage.held_bytes));
     }
     return TARN_OK;
 }
@@ -103,9 +110,11 @@ static tarn_status write_caches(writer *w) {
 static tarn_status write_statement(writer *w, const tarn_run *run) {
     if (run->statement) return write_text(w, "sql", run->statement, run->statement_length);
     w->scratch.size = 0;
-    TRY(tarn_buffer_printf(&w->scratch, w->q->err, "%s", run->summary.operation ? run->summary.operation : "EXPORT"));
+    TRY(tarn_buffer_printf(&w->scratch, w->q->err, "%s",
+                           run->summary.operation ? run->summary.operation : "EXPORT"));
     for (size_t i = 0; i < run->summary.count; i++)
-        TRY(tarn_buffer_printf(&w->scratch, w->q->err, " %s=%s", run->summary.facts[i].key, run->summary.facts[i].value));
+        TRY(tarn_buffer_printf(&w->scratch, w->q->err, " %s=%s", run->summary.facts[i].key,
+                               run->summary.facts[i].value));
     return write_scratch(w, "sql", LONGEST_SQL);
 }
 
@@ -113,8 +122,11 @@ tarn_status tarn_profile_json(tarn_run *run, const tarn_error *failure, tarn_buf
     tarn_query *q = &run->query;
     SCOPED(writer_done) writer w = {q, out, {.budget = q->env.budget}};
     int64_t started = q->session->started;
-    TRY(PRINT(&w, "{\"kind\":\"statement\",\"started\":%" PRId64 ",\"micros\":%" PRId64 ",\"threads\":%zu,\"memory\":%zu,\"peak\":%zu,", q->now / 1000,
-              (tarn_monotonic_nanos() - started) / 1000, tarn_pool_threads(q->env.pool), q->env.budget->limit, atomic_load(&q->env.budget->peak)));
+    TRY(PRINT(&w,
+              "{\"kind\":\"statement\",\"started\":%" PRId64 ",\"micros\":%" PRId64
+              ",\"threads\":%zu,\"memory\":%zu,\"peak\":%zu,",
+              q->now / 1000, (tarn_monotonic_nanos() - started) / 1000, tarn_pool_threads(q->env.pool),
+              q->env.budget->limit, atomic_load(&q->env.budget->peak)));
     /* An error's message may quote data or the statement, so only its class is kept. */
     if (failure) TRY(PRINT(&w, "\"error\":\"%s\",", failure->error_class));
     TRY(write_statement(&w, run));

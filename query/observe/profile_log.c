@@ -22,7 +22,9 @@ static void close_descriptor(const int *descriptor) {
 
 static log_path path_of(const tarn_session *session, const char *age) {
     log_path path;
-    if (snprintf(path.text, sizeof path.text, "%s/_tarn_profiles.%u.%s.jsonl", session->warehouse, geteuid(), age) >= PATH_MAX) path.text[0] = '\0';
+    if (snprintf(path.text, sizeof path.text, "%s/_tarn_profiles.%u.%s.jsonl", session->warehouse, geteuid(),
+                 age) >= PATH_MAX)
+        path.text[0] = '\0';
     return path;
 }
 
@@ -30,7 +32,8 @@ static log_path path_of(const tarn_session *session, const char *age) {
 static int open_own(const log_path *path, int flags, struct stat *about) {
     int descriptor = open(path->text, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     if (descriptor < 0) return -1;
-    if (!fstat(descriptor, about) && S_ISREG(about->st_mode) && about->st_uid == geteuid() && about->st_nlink == 1 && !(about->st_mode & 077))
+    if (!fstat(descriptor, about) && S_ISREG(about->st_mode) && about->st_uid == geteuid() &&
+        about->st_nlink == 1 && !(about->st_mode & 077))
         return descriptor;
     close(descriptor);
     return -1;
@@ -39,7 +42,9 @@ static int open_own(const log_path *path, int flags, struct stat *about) {
 /* A folder becomes a warehouse by its first write; reading, or failing, leaves nothing new in it. */
 static bool may_create_log(const tarn_session *session, tarn_status status) {
     char catalog[PATH_MAX];
-    return !status && snprintf(catalog, sizeof catalog, "%s/" TARN_CATALOG_FOLDER, session->warehouse) < PATH_MAX && !access(catalog, F_OK);
+    return !status &&
+           snprintf(catalog, sizeof catalog, "%s/" TARN_CATALOG_FOLDER, session->warehouse) < PATH_MAX &&
+           !access(catalog, F_OK);
 }
 
 void tarn_profile_record(tarn_run *run, tarn_status status) {
@@ -51,7 +56,8 @@ void tarn_profile_record(tarn_run *run, tarn_status status) {
     SCOPED(close_descriptor) int log = -1;
     if (session->config.keeps_profiles && !strstr(session->warehouse, "://")) {
         log = open_own(&path, O_WRONLY | O_APPEND, &about);
-        if (log < 0 && may_create_log(session, status)) log = open_own(&path, O_WRONLY | O_APPEND | O_CREAT, &about);
+        if (log < 0 && may_create_log(session, status))
+            log = open_own(&path, O_WRONLY | O_APPEND | O_CREAT, &about);
     }
     if (log < 0 && !session->profile) return;
 
@@ -60,8 +66,10 @@ void tarn_profile_record(tarn_run *run, tarn_status status) {
     q->err = &ignored;
     bool is_written = tarn_profile_json(run, status ? failure : NULL, &line) == TARN_OK;
     q->err = failure;
-    if (is_written && session->profile) session->profile(session->notice_context, (const char *)line.data, line.size);
-    if (is_written && log >= 0 && write(log, line.data, line.size) > 0 && about.st_size + (off_t)line.size > LONGEST_LOG)
+    if (is_written && session->profile)
+        session->profile(session->notice_context, (const char *)line.data, line.size);
+    if (is_written && log >= 0 && write(log, line.data, line.size) > 0 &&
+        about.st_size + (off_t)line.size > LONGEST_LOG)
         rename(path.text, path_of(session, "old").text);
 }
 

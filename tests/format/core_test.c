@@ -38,7 +38,8 @@ Test(buffer, blocks_cut_from_slabs_never_overlap) {
     tarn_buffer buffers[40] = {0};
     tarn_error err;
     for (uint64_t seed = 0, step = 0; step < 600; step++) {
-        size_t index = tarn_random_next(&seed) % COUNT_OF(buffers), size = tarn_random_next(&seed) % (3 << 20) >> step % 6;
+        size_t index = tarn_random_next(&seed) % COUNT_OF(buffers),
+               size = tarn_random_next(&seed) % (3 << 20) >> step % 6;
         tarn_buffer *buffer = &buffers[index];
         for (size_t at = 0; at < buffer->size; at += 4096) cr_assert_eq(buffer->data[at], index);
         if (step % 3 == 0 || !buffer->data) {
@@ -61,7 +62,8 @@ Test(arena, reuses_its_memory_after_a_reset) {
     tarn_arena arena = {.budget = &budget};
     size_t held = 0;
     for (int round = 0; round < 20; round++) {
-        for (size_t size = 1; size < 100000; size *= 3) cr_assert_eq((uintptr_t)tarn_arena_alloc(&arena, size, 1) % 16, 0);
+        for (size_t size = 1; size < 100000; size *= 3)
+            cr_assert_eq((uintptr_t)tarn_arena_alloc(&arena, size, 1) % 16, 0);
         if (round == 0) held = arena.held;
         cr_assert_eq(arena.held, held);
         tarn_arena_reset(&arena);
@@ -115,8 +117,11 @@ static tarn_status fill_nested(tarn_column *column, uint64_t seed, size_t rows, 
                 TRY(tarn_column_append_nulls(element, 1, err));
                 continue;
             }
-            TRY(tarn_column_append_value(&element->children[0], &(tarn_value){.text = tarn_string_of(text, random % sizeof text)}, err));
-            TRY(tarn_column_append_value(&element->children[1], &(tarn_value){random % 3 == 0, .integer = random % 1000}, err));
+            TRY(tarn_column_append_value(&element->children[0],
+                                         &(tarn_value){.text = tarn_string_of(text, random % sizeof text)},
+                                         err));
+            TRY(tarn_column_append_value(&element->children[1],
+                                         &(tarn_value){random % 3 == 0, .integer = random % 1000}, err));
             TRY(tarn_column_end_nested(element, err));
         }
         TRY(tarn_column_end_nested(column, err));
@@ -137,7 +142,8 @@ Test(column, copies_outlive_their_source_and_equal_it) {
     cr_assert_str_eq(tarn_type_name(type).text, "array<struct<s:string,n:decimal(30,2)>>");
     SCOPED(tarn_column_done) tarn_column source = {0}, twin = {0}, kept = {0};
     tarn_column *columns[] = {&source, &twin, &kept};
-    for (size_t i = 0; i < COUNT_OF(columns); i++) ASSERT_OK(tarn_column_init(columns[i], type, &fixture.budget, &err));
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        ASSERT_OK(tarn_column_init(columns[i], type, &fixture.budget, &err));
     ASSERT_OK(fill_nested(&source, 7, 900, &err));
     ASSERT_OK(fill_nested(&twin, 7, 900, &err));
 
@@ -179,7 +185,8 @@ Test(column, survives_every_failed_allocation) {
 Test(hash, equal_doubles_hash_alike) {
     double values[] = {0.0, -0.0, NAN, -NAN};
     uint64_t hashes[4];
-    tarn_hash_vector(&(tarn_vector){tarn_type_of(TARN_DOUBLE), .entries = 4, .data = values}, 4, false, hashes);
+    tarn_hash_vector(&(tarn_vector){tarn_type_of(TARN_DOUBLE), .entries = 4, .data = values}, 4, false,
+                     hashes);
     cr_assert_eq(hashes[0], hashes[1]);
     cr_assert_eq(hashes[2], hashes[3]);
     cr_assert_neq(hashes[0], hashes[2]);
@@ -189,12 +196,18 @@ Test(predicate, bounds_never_rule_out_a_value_within_them) {
     static const char *const texts[] = {"", "a", "ab", "abc", "b", "ba", "c", "\xff"};
     const size_t count = COUNT_OF(texts);
     tarn_value values[COUNT_OF(texts)];
-    for (size_t i = 0; i < count; i++) values[i] = (tarn_value){.text = tarn_string_of(texts[i], strlen(texts[i]))};
+    for (size_t i = 0; i < count; i++)
+        values[i] = (tarn_value){.text = tarn_string_of(texts[i], strlen(texts[i]))};
     size_t ruled_out = 0;
     for (uint64_t seed = 0, trial = 0; trial < 5000; trial++) {
-        size_t low = tarn_random_next(&seed) % count, high = low + tarn_random_next(&seed) % (count - low), first = tarn_random_next(&seed) % (count - 1);
-        tarn_predicate test = {TARN_PREDICATE_COMPARE + trial % 3, trial / 3 % 6, .type = tarn_type_of(TARN_STRING), .count = 2, .values = values + first};
-        if (tarn_bounds_may_match(&(tarn_bounds){.has_min = true, .has_max = true, .min = values[low], .max = values[high]}, &test)) continue;
+        size_t low = tarn_random_next(&seed) % count, high = low + tarn_random_next(&seed) % (count - low),
+               first = tarn_random_next(&seed) % (count - 1);
+        tarn_predicate test = {TARN_PREDICATE_COMPARE + trial % 3, trial / 3 % 6,
+                               .type = tarn_type_of(TARN_STRING), .count = 2, .values = values + first};
+        if (tarn_bounds_may_match(
+                &(tarn_bounds){.has_min = true, .has_max = true, .min = values[low], .max = values[high]},
+                &test))
+            continue;
         ruled_out++;
         for (size_t i = low; i <= high; i++) cr_assert_not(tarn_value_matches(&values[i], &test));
     }
@@ -203,7 +216,8 @@ Test(predicate, bounds_never_rule_out_a_value_within_them) {
 
 Test(predicate, a_maximum_rules_out_nothing_above_it_while_nan_may_be_there) {
     tarn_bounds bounds = {.has_min = true, .has_max = true, .min.real = 1, .max.real = 2};
-    tarn_predicate above = {TARN_PREDICATE_COMPARE, TARN_GT, .type = tarn_type_of(TARN_DOUBLE), .count = 1, .values = &(tarn_value){.real = 5}};
+    tarn_predicate above = {TARN_PREDICATE_COMPARE, TARN_GT, .type = tarn_type_of(TARN_DOUBLE), .count = 1,
+                            .values = &(tarn_value){.real = 5}};
     cr_assert(tarn_bounds_may_match(&bounds, &above));
     bounds.has_nan_count = true;
     cr_assert_not(tarn_bounds_may_match(&bounds, &above));

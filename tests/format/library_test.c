@@ -108,8 +108,7 @@ static int read_bytes(void *buffer, uint64_t offset, void *into, size_t size) {
 
 Test(library, buffers_and_callbacks_stand_in_for_paths) {
     SCOPED(tarn_buffer_done)
-    tarn_buffer bytes = {.budget = &fixture.budget},
-                full = {.budget = &(tarn_budget){0}};
+    tarn_buffer bytes = {.budget = &fixture.budget}, full = {.budget = &(tarn_budget){0}};
     ASSERT_OK(write_sample(&(tarn_target){.write = append_bytes, .context = &bytes}));
     tarn_reader *reader;
     ASSERT_OK(tarn_reader_open_memory(bytes.data, bytes.size, NULL, &reader, &err));

@@ -78,7 +78,10 @@ static const option options[] = {
     {{"retain", 0, "HOURS", "vacuum ", "keep what versions this recent need (default: the table's, or 168)"},
      NUMBER,
      AT(retain_hours)},
-    {{"profile", 0, "FILE", "sql import export optimize ", "write what ran, and how long it took, as a web page"}, TEXT, AT(profile_file)},
+    {{"profile", 0, "FILE", "sql import export optimize ",
+      "write what ran, and how long it took, as a web page"},
+     TEXT,
+     AT(profile_file)},
     {{"port", 0, "N", "ui ", "listen there (default: any free port)"}, COUNT, AT(port)},
     {{"dry-run", 0, NULL, "vacuum ", "list the files and delete nothing"}, FLAG, AT(dry_run)},
 

@@ -60,7 +60,8 @@ tarn_status cli_load_library(const char *file, const char *const *names, size_t 
 }
 
 /* A failed statement has a profile too; its error is the one to report. */
-static tarn_status save_profile(ui_page *page, tarn_session *session, const char *path, tarn_status status, tarn_error *err) {
+static tarn_status save_profile(ui_page *page, tarn_session *session, const char *path, tarn_status status,
+                                tarn_error *err) {
     tarn_error later, *own = status ? &later : err;
     tarn_status saved = ui_page_end(page, session, false, own);
     if (!saved) saved = ui_page_save(page, path, own);

@@ -17,8 +17,10 @@
 #define EDIT_FUNCTIONS(X) \
     X(el_init) \
     X(el_end) \
-    X(el_set) X(el_wset) X(el_gets) X(el_line) X(el_insertstr) X(el_deletestr) X(el_source) X(history_init) \
-        X(history_end) X(history)
+    X(el_set) \
+    X(el_wset) \
+    X(el_gets) \
+    X(el_line) X(el_insertstr) X(el_deletestr) X(el_source) X(history_init) X(history_end) X(history)
 
 static struct { EDIT_FUNCTIONS(AS_MEMBER) } edit;
 

@@ -18,10 +18,12 @@
 
 #define XLSX_FUNCTIONS(X) \
     X(workbook_new_opt) \
-    X(workbook_add_worksheet) X(workbook_add_format) X(workbook_close) X(format_set_bold) \
-        X(format_set_num_format) X(worksheet_write_string) X(worksheet_write_number) \
-            X(worksheet_write_boolean) X(worksheet_write_datetime) X(worksheet_set_column) \
-                X(worksheet_freeze_panes) X(lxw_strerror)
+    X(workbook_add_worksheet) \
+    X(workbook_add_format) \
+    X(workbook_close) \
+    X(format_set_bold) X(format_set_num_format) X(worksheet_write_string) X(worksheet_write_number) \
+        X(worksheet_write_boolean) X(worksheet_write_datetime) X(worksheet_set_column) \
+            X(worksheet_freeze_panes) X(lxw_strerror)
 
 static struct { XLSX_FUNCTIONS(AS_MEMBER) } xl;
 

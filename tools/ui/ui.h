@@ -16,7 +16,8 @@ TARN_MUST_USE tarn_status ui_page_begin(ui_page *page, tarn_error *err);
 void ui_page_add(void *page, const char *lines, size_t length);
 
 /* Adds the warehouse's tables and the settings, with its kept statements if asked, and sets `text`. */
-TARN_MUST_USE tarn_status ui_page_end(ui_page *page, tarn_session *session, bool with_statements, tarn_error *err);
+TARN_MUST_USE tarn_status ui_page_end(ui_page *page, tarn_session *session, bool with_statements,
+                                      tarn_error *err);
 
 /* Writes an ended page to a file that only its owner can read. */
 TARN_MUST_USE tarn_status ui_page_save(const ui_page *page, const char *path, tarn_error *err);

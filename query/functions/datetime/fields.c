@@ -48,9 +48,9 @@ static tarn_status of_clock(tarn_call *c) {
             TARN_RESULT(int64_t, c)[i] = micros % TARN_MICROS_PER_MINUTE;
         else
             TARN_RESULT(int32_t, c)
-            [i] = (int32_t)(c->option == TARN_PART_HOUR     ? micros / TARN_MICROS_PER_HOUR
-                            : c->option == TARN_PART_MINUTE ? micros / TARN_MICROS_PER_MINUTE % 60
-                                                            : micros / TARN_MICROS_PER_SECOND % 60);
+        [i] = (int32_t)(c->option == TARN_PART_HOUR     ? micros / TARN_MICROS_PER_HOUR
+                        : c->option == TARN_PART_MINUTE ? micros / TARN_MICROS_PER_MINUTE % 60
+                                                        : micros / TARN_MICROS_PER_SECOND % 60);
     }
     return TARN_OK;
 }

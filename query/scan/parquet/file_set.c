@@ -43,7 +43,8 @@ tarn_status tarn_file_set_wanted_field(const tarn_file_set *set, const tarn_scan
 }
 
 static const char *path_of(const tarn_file_set *set, uint32_t file, tarn_arena *arena) {
-    return set->snapshot ? tarn_table_path(arena, set->snapshot->path, set->snapshot->files[file]->path) : set->listed.items[file].path;
+    return set->snapshot ? tarn_table_path(arena, set->snapshot->path, set->snapshot->files[file]->path)
+                         : set->listed.items[file].path;
 }
 
 void tarn_file_set_prefetch(const tarn_file_set *set, const tarn_env *env, uint32_t file) {

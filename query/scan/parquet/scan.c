@@ -34,7 +34,7 @@ typedef struct {
     shared_file **shared; /* by place; NULL for a file of one part */
     atomic_ullong next_split;
     atomic_size_t prefetched; /* how many of the files */
-    int32_t *stored_columns; /* for each read, its column in a projection or -1 */
+    int32_t *stored_columns;  /* for each read, its column in a projection or -1 */
     TARN_LIST(tarn_field) wanted;
     const tarn_predicate *predicate;
 } scan;
