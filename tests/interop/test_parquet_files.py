@@ -92,7 +92,7 @@ def test_duckdb_finds_every_key_in_the_bloom_filters(library, tmp_path):
     def excludes(column, key):
         value = f"key {key}" if column == "text" else key
         probe = "SELECT bloom_filter_excludes FROM parquet_bloom_probe(?, ?, ?)"
-        return duckdb.execute(probe, [str(path), column, value]).fetchone()[0]
+        return duckdb.execute(probe, [str(path), column, value]).fetchall()[0][0]
 
     for column in table.column_names:
         assert not any(excludes(column, key) for key in keys[::50])
