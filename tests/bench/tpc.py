@@ -36,14 +36,22 @@ def run_duckdb(connection: duckdb.DuckDBPyConnection, text: str) -> Rows:
     return connection.execute(re.sub(r"\b(at|returns)\b", r"`\1`", text).replace("`", '"')).fetchall()
 
 
+def _for_generated_data(text: str) -> str:
+    """The generator gives one TPC-DS column the name that it has in the specification's later versions."""
+    return re.sub(r"\bc_last_review_date\b", "c_last_review_date_sk", text)
+
+
 def _run(bench: Bench, suite: str) -> None:
     files = tpc_files(bench, suite, "parquet")
     files.pop("dbgen_version", None)
     connection = (
         _import_tables(bench, suite, bench.tables, files) if bench.tables else view_files(bench, files)
     )
-    for name, text in tpc_queries(bench, suite).items():
+    # Spark's concat gives null for a null, where DuckDB's passes over it.
+    connection.execute("CREATE MACRO concat(a, b) AS a || b, (a, b, c) AS a || b || c")
+    for name, published in tpc_queries(bench, suite).items():
         if bench.wants(name):
+            text = _for_generated_data(published)
             bench.compare(
                 f"{suite} Q{name}",
                 Contender("Tarn", partial(bench.tarn, "sql", "--format", "jsonl", "\n" + text), json_rows),
