@@ -9,14 +9,14 @@
 
 #include "core/error.h"
 
+/* clang-format off */
 #define TARN_CURL_FUNCTIONS(X) \
-    X(curl_global_init) \
-    X(curl_easy_init) \
-    X(curl_easy_cleanup) \
-    X(curl_easy_strerror) X(curl_slist_append) X(curl_slist_free_all) X(curl_multi_init) \
-        X(curl_multi_cleanup) X(curl_multi_add_handle) X(curl_multi_remove_handle) X(curl_multi_perform) \
-            X(curl_multi_poll) X(curl_multi_wakeup) X(curl_multi_info_read) X(curl_getdate) \
-                X(curl_easy_setopt) X(curl_easy_getinfo) X(curl_multi_setopt)
+    X(curl_global_init) X(curl_easy_init) X(curl_easy_cleanup) X(curl_easy_strerror) \
+    X(curl_slist_append) X(curl_slist_free_all) X(curl_multi_init) X(curl_multi_cleanup) \
+    X(curl_multi_add_handle) X(curl_multi_remove_handle) X(curl_multi_perform) X(curl_multi_poll) \
+    X(curl_multi_wakeup) X(curl_multi_info_read) X(curl_getdate) X(curl_easy_setopt) \
+    X(curl_easy_getinfo) X(curl_multi_setopt)
+/* clang-format on */
 #define TARN_CRYPTO_FUNCTIONS(X) X(SHA256) X(HMAC) X(EVP_sha256)
 
 /* curl.h wraps these in macros of their own names. */

@@ -16,14 +16,13 @@
 #define SHEET_COLUMNS 16384
 #define SHEET_DIGITS 15 /* a spreadsheet rounds numbers to this many */
 
+/* clang-format off */
 #define XLSX_FUNCTIONS(X) \
-    X(workbook_new_opt) \
-    X(workbook_add_worksheet) \
-    X(workbook_add_format) \
-    X(workbook_close) \
+    X(workbook_new_opt) X(workbook_add_worksheet) X(workbook_add_format) X(workbook_close) \
     X(format_set_bold) X(format_set_num_format) X(worksheet_write_string) X(worksheet_write_number) \
-        X(worksheet_write_boolean) X(worksheet_write_datetime) X(worksheet_set_column) \
-            X(worksheet_freeze_panes) X(lxw_strerror)
+    X(worksheet_write_boolean) X(worksheet_write_datetime) X(worksheet_set_column) \
+    X(worksheet_freeze_panes) X(lxw_strerror)
+/* clang-format on */
 
 static struct { XLSX_FUNCTIONS(AS_MEMBER) } xl;
 

@@ -10,12 +10,12 @@
 
 #define SECRET_BYTES 16
 
+/* clang-format off */
 #define MICROHTTPD_FUNCTIONS(X) \
-    X(MHD_start_daemon) \
-    X(MHD_stop_daemon) \
-    X(MHD_get_daemon_info) \
-    X(MHD_lookup_connection_value) X(MHD_create_response_from_buffer) X(MHD_add_response_header) \
-        X(MHD_queue_response) X(MHD_destroy_response)
+    X(MHD_start_daemon) X(MHD_stop_daemon) X(MHD_get_daemon_info) X(MHD_lookup_connection_value) \
+    X(MHD_create_response_from_buffer) X(MHD_add_response_header) X(MHD_queue_response) \
+    X(MHD_destroy_response)
+/* clang-format on */
 
 static struct { MICROHTTPD_FUNCTIONS(AS_MEMBER) } http;
 
