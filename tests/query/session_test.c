@@ -184,8 +184,9 @@ Test(session, explaining_a_change_runs_nothing) {
     const char *changes[] = {
         "DELETE FROM t", "DELETE FROM t WHERE p = 1", "DELETE FROM t WHERE id IN (SELECT 1)",
         "UPDATE t SET id = 1 / (id - id) WHERE id > 1",
-        "MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT id, 1 / id AS more FROM range(9)) s ON t.id = s.id "
-        "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)"};
+        ("MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT id, 1 / id AS more FROM range(9)) s ON t.id = "
+         "s.id "
+         "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)")};
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         ASSERT_CONTAINS(sql_rows(&f, "EXPLAIN %s", changes[i]), "/t [");
         ASSERT_CONTAINS(sql_rows(&f, "EXPLAIN EXTENDED %s", changes[i]), "Table t");
