@@ -18,7 +18,8 @@ LITERALS = {
     "int": ["1", "0", "2", "3", "7", "-1", "15", "CAST(NULL AS INT)"],
     "wide": ["CAST(7 AS BIGINT)", "2147483648", "9223372036854775807"],
     "real": [f"CAST('{text}' AS DOUBLE)" for text in ("1.5", "0", "NaN", "-Infinity")],
-    "exact": ["1.25", "0.00", "5.5", "-0.75"],
+    # One scale: DuckDB widens a sum to 38 digits, so a UNION rounds the other side to the sum's scale.
+    "exact": ["1.25", "0.00", "5.50", "-0.75"],
     "text": [f"'{text}'" for text in ("", *TEXTS)],
     "flag": ["true", "false", "CAST(NULL AS BOOLEAN)"],
     "day": ["DATE '2027-01-01'", "DATE '2026-12-25'"],
