@@ -201,11 +201,6 @@ void tarn_thrift_write_byte(tarn_thrift_writer *w, int32_t id, int8_t value) {
     tarn_thrift_write_encoded(w, id, TARN_THRIFT_BYTE, &value, 1);
 }
 
-void tarn_thrift_write_i16(tarn_thrift_writer *w, int32_t id, int16_t value) {
-    write_field(w, id, TARN_THRIFT_I16);
-    write_zigzag(w, value);
-}
-
 void tarn_thrift_write_i32(tarn_thrift_writer *w, int32_t id, int32_t value) {
     write_field(w, id, TARN_THRIFT_I32);
     write_zigzag(w, value);

@@ -69,7 +69,6 @@ typedef struct {
 
 void tarn_thrift_write_bool(tarn_thrift_writer *w, int32_t id, bool value);
 void tarn_thrift_write_byte(tarn_thrift_writer *w, int32_t id, int8_t value);
-void tarn_thrift_write_i16(tarn_thrift_writer *w, int32_t id, int16_t value);
 void tarn_thrift_write_i32(tarn_thrift_writer *w, int32_t id, int32_t value);
 void tarn_thrift_write_i64(tarn_thrift_writer *w, int32_t id, int64_t value);
 void tarn_thrift_write_binary(tarn_thrift_writer *w, int32_t id, const void *bytes, size_t size);

@@ -137,10 +137,6 @@ tarn_status tarn_execute(tarn_query *q, tarn_plan *plan, tarn_consumer consume, 
     return tarn_push_plan(&(tarn_executor){.query = q}, plan, &stage);
 }
 
-static tarn_status keep(void *rows, const tarn_batch *batch, tarn_error *err) {
-    return tarn_rows_append(rows, batch, NULL, batch->rows, err);
-}
-
 tarn_status tarn_rows_init_columns(tarn_rows *rows, const tarn_column_list *columns, tarn_budget *budget,
                                    tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = budget};
@@ -148,9 +144,4 @@ tarn_status tarn_rows_init_columns(tarn_rows *rows, const tarn_column_list *colu
     NEW(types, columns->count, &arena, err);
     for (size_t i = 0; i < columns->count; i++) types[i] = columns->items[i].type;
     return tarn_rows_init(rows, types, columns->count, budget, err);
-}
-
-tarn_status tarn_execute_to_rows(tarn_query *q, tarn_plan *plan, tarn_rows *out) {
-    TRY(tarn_rows_init_columns(out, &plan->columns, q->env.budget, q->err));
-    return tarn_execute(q, plan, keep, out);
 }

@@ -10,8 +10,5 @@ typedef tarn_status (*tarn_consumer)(void *context, const tarn_batch *batch, tar
 /* Runs a plan that tarn_optimize has seen. `consume` may be NULL, as for a plan that ends in a sink. */
 MUST_USE tarn_status tarn_execute(tarn_query *q, tarn_plan *plan, tarn_consumer consume, void *context);
 
-/* The same, keeping the result. `*out` comes zeroed; the caller releases it, after a failure too. */
-MUST_USE tarn_status tarn_execute_to_rows(tarn_query *q, tarn_plan *plan, tarn_rows *out);
-
 MUST_USE tarn_status tarn_rows_init_columns(tarn_rows *rows, const tarn_column_list *columns,
                                             tarn_budget *budget, tarn_error *err);
