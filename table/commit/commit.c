@@ -214,12 +214,18 @@ tarn_status tarn_transaction_commit(tarn_transaction *txn, const tarn_commit_inf
     return TARN_OK;
 }
 
-tarn_status tarn_transaction_blame(tarn_transaction *txn, tarn_status status, tarn_error *err) {
-    if (status != TARN_NOT_FOUND || !txn || !txn->snapshot || !strstr(err->message, txn->path)) return status;
+static bool has_moved_on(const tarn_transaction *txn) {
     SCOPED(tarn_snapshot_releasep) tarn_snapshot *latest = NULL;
     tarn_error problem;
     tarn_status opened = tarn_snapshot_open(&txn->env, txn->path, TARN_LATEST_VERSION, &latest, &problem);
-    if (opened ? opened != TARN_NOT_FOUND : latest->version == txn->snapshot->version) return status;
+    return opened ? opened == TARN_NOT_FOUND : latest->version != txn->snapshot->version;
+}
+
+tarn_status tarn_transaction_blame(tarn_transaction *txn, tarn_status status, tarn_error *err) {
+    const char *named = status == TARN_NOT_FOUND && txn ? strstr(err->message, txn->path) : NULL;
+    if (!named) return status;
+    /* A new table's own files vanish when a rival that chose the same folder loses the name and clears it. */
+    if (txn->snapshot ? !has_moved_on(txn) : named[strlen(txn->path)] != '/') return status;
     err->error_class = "DELTA_CONCURRENT_DELETE_READ";
     tarn_error_append(err, "; another writer has changed the table meanwhile");
     return TARN_CONFLICT;
