@@ -117,6 +117,8 @@ class tree_builder {
         SIMDJSON_TRY(is_object ? add_members(value, count, depth) : add_elements(value, count, depth));
         tarn_json &node = nodes_.items[index];
         const char *end = position();
+        /* simdjson would take the padding for the enclosing container's next token. */
+        if (depth > 1 && end == end_) return simdjson::INCOMPLETE_ARRAY_OR_OBJECT;
         while (is_space(end[-1])) end--;
         node.kind = is_object ? TARN_JSON_OBJECT : TARN_JSON_ARRAY;
         node.length = uint32_t(end - node.text);

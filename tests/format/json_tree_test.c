@@ -70,3 +70,18 @@ Test(json_tree, survives_every_cut) {
     for (size_t length = 0; length < strlen(whole); length++)
         cr_assert_eq(tarn_json_parse(parser, whole, length, &root, &err), TARN_INVALID, "%zu", length);
 }
+
+/* The padding is whatever follows in the caller's buffer, such as the rest of a file. */
+Test(json_tree, never_takes_the_padding_for_text) {
+    static const char *const unclosed[] = {"[[]", "[[[1]]", "{\"a\":{}", "{\"a\":[{}", "[{\"a\":[]"};
+    for (size_t i = 0; i < COUNT_OF(unclosed); i++)
+        for (const char *filler = ",:]}[{\"1 "; *filler; filler++) {
+            char padded[16 + TARN_JSON_PADDING];
+            size_t length = strlen(unclosed[i]);
+            const tarn_json *root;
+            memset(padded, *filler, sizeof padded);
+            memcpy(padded, unclosed[i], length);
+            cr_assert_eq(tarn_json_parse_padded(parser, padded, length, &root, &err), TARN_INVALID,
+                         "%s before %c", unclosed[i], *filler);
+        }
+}
