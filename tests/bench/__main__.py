@@ -17,6 +17,7 @@ BENCHMARKS = {
     "parquet": ("parquet", "run", "the C library reading and writing Parquet, beside Polars and DuckDB"),
     "adaptive": ("adaptive", "run", "adapting against the static plan, skew, buckets, and a memory limit"),
     "weblog": ("weblog", "run", "50 million skewed web-log rows, beside DuckDB, chdb, Polars and DataFusion"),
+    "scaling": ("scaling", "run", "TPC-H with a cold cache, on one thread, and at ten times the size"),
     "start": ("start", "run", "from process start to the answer of SELECT 1, beside DuckDB's command line"),
     "s3": ("s3", "run", "a scan of 200 files on MinIO, with and without 30 ms added to each request"),
     "table": ("table", "run", "OPTIMIZE, MERGE, opening and commits, beside deltalake"),
@@ -33,6 +34,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, help="the TPC scale factor (default: 1)")
     parser.add_argument("--queries", default="", help="only these queries or cases, as in 1,6,14a or write")
     parser.add_argument("--tables", choices=["parquet", "csv"], help="query tables imported from such files")
+    parser.add_argument("--peers", default="", help="of DuckDB, chdb, Polars, DataFusion and Spark, for SQL")
+    parser.add_argument("--memory", action="store_true", help="measure each peer's too, in a new process")
     parser.add_argument("--threads", type=int, default=2, help="for every engine (default: 2)")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each (default: 5)")
     parser.add_argument("--build", type=Path, default=Path("build"), help="Tarn's build folder")
@@ -56,9 +59,12 @@ def main() -> int:
             runs=arguments.runs,
             only=[name for name in arguments.queries.split(",") if name],
             tables=arguments.tables,
+            peers=[name for name in arguments.peers.split(",") if name],
+            measures_memory=arguments.memory,
         )
         getattr(importlib.import_module(f"bench.{module}"), function)(bench)
     return 1 if bench.failures else 0
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,11 +1,11 @@
 """What adapting costs and wins: Tarn beside itself with a feature off, and beside DuckDB in little memory."""
 
 import re
-from functools import partial
+from dataclasses import replace
 
-from bench.harness import Bench, Contender
-from bench.inputs import json_rows, tpc_files, tpc_queries
-from bench.tpc import run_duckdb, view_files
+from bench.engines import SqlPeer, tarn_query, view_files
+from bench.harness import Bench
+from bench.inputs import tpc_files, tpc_queries
 
 STATIC = ("--conf", "spark.sql.adaptive.enabled=false")
 MEMORY_LIMIT = "512MB"
@@ -34,21 +34,19 @@ SKEWED_QUERIES = {
 }
 
 
-def _tarn(bench: Bench, name: str, text: str, *options: str) -> Contender:
-    return Contender(name, partial(bench.tarn, "sql", "--format", "jsonl", *options, "\n" + text), json_rows)
-
-
 def _overhead(bench: Bench) -> None:
     view_files(bench, tpc_files(bench, "tpch", "parquet"))
     for name, text in tpc_queries(bench, "tpch").items():
-        bench.compare(f"tpch Q{name}", _tarn(bench, "Tarn", text), _tarn(bench, "static", text, *STATIC))
+        bench.compare(
+            f"tpch Q{name}", tarn_query(bench, text), tarn_query(bench, text, *STATIC, name="static")
+        )
 
 
 def _misestimated(bench: Bench) -> None:
     bench.tarn("sql", MISLEADING_TABLES)
     for name, text in MISESTIMATED_QUERIES.items():
         bench.compare(
-            f"misestimated {name}", _tarn(bench, "Tarn", text), _tarn(bench, "static", text, *STATIC)
+            f"misestimated {name}", tarn_query(bench, text), tarn_query(bench, text, *STATIC, name="static")
         )
 
 
@@ -70,19 +68,20 @@ def _buckets(bench: Bench) -> None:
                 f"INSERT INTO {kind}_{side} SELECT xxhash64(id % 8000000), id FROM range({rows})",
             )
         text = f"SELECT count(*), sum(e.v - u.v) FROM {kind}_events e JOIN {kind}_users u USING (k)"
-        contenders.append(_tarn(bench, kind, text))
+        contenders.append(tarn_query(bench, text, name=kind))
     bench.compare("join of co-bucketed tables", *contenders)
 
 
 def _memory(bench: Bench) -> None:
-    connection = view_files(bench, tpc_files(bench, "tpch", "parquet"))
-    connection.execute(f"SET memory_limit = '512MiB'; SET temp_directory = '{bench.scratch / 'spill'}'")
+    tables = view_files(bench, tpc_files(bench, "tpch", "parquet"))
+    limit = f"SET memory_limit = '512MiB'; SET temp_directory = '{bench.scratch / 'spill'}'"
+    peer = SqlPeer("DuckDB", replace(tables, duckdb_setup=limit))
     for name, text in tpc_queries(bench, "tpch").items():
         bench.compare(
             f"tpch Q{name} in {MEMORY_LIMIT}",
-            _tarn(bench, "Tarn", text, "--memory", MEMORY_LIMIT),
-            _tarn(bench, "unlimited", text),
-            Contender("DuckDB", partial(run_duckdb, connection, text), list),
+            tarn_query(bench, text, "--memory", MEMORY_LIMIT),
+            tarn_query(bench, text, name="unlimited"),
+            peer.contender(text),
         )
 
 

@@ -1,12 +1,13 @@
 """Times Tarn and its peers in turns, after checking that their answers agree.
 
 A peer runs in this warm process, timed around its call. Tarn's command is a new process each time, so its
-time includes starting and printing, and its memory is the whole process's. The memory of a call in this
-process is what the process grows by.
+time includes starting and printing, and its memory is the whole process's. The memory of a call is what a
+new process grows by in making it: a warm one would reuse what earlier calls left with its allocator.
 """
 
 import gc
 import math
+import multiprocessing
 import re
 import statistics
 import subprocess
@@ -22,6 +23,7 @@ Rows = Sequence[Sequence[Any]]
 # Spark rounds the quotient of two decimals to six places where DuckDB gives a double.
 ABSOLUTE_TOLERANCE = 1e-6
 RELATIVE_TOLERANCE = 1e-9
+PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,18 @@ class Process:
 
 @dataclass(frozen=True)
 class Contender:
-    """Only `run` is timed. `answer` turns its result into rows to compare, in any order."""
+    """Only `run` is timed. `answer` turns its result into rows to compare, in any order.
+
+    `anew` must be picklable. Called in a new process, it gets ready and returns the like of `run`, whose
+    memory is measured there. A peer that `may_fail` is left out of a case that it cannot answer.
+    """
 
     name: str
     run: Callable[[], Any]
     answer: Callable[[Any], Rows]
     prepare: Callable[[], object] = lambda: None
+    anew: Callable[[], Callable[[], object]] | None = None
+    may_fail: bool = False
 
 
 @dataclass
@@ -57,17 +65,35 @@ def _memory(key: str) -> int:
     return int(found[1]) * 1024 if found else 0
 
 
-def _run_once(contender: Contender, measurement: Measurement) -> tuple[Any, float]:
-    contender.prepare()
+def _growth(anew: Callable[[], Callable[[], object]]) -> int:
+    run = anew()
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _memory("VmRSS")
+    try:
+        run()
+    except Exception as error:  # which may not be picklable
+        raise RuntimeError(str(error)) from None
+    return _memory("VmHWM") - before
+
+
+def _run_once(contender: Contender, measurement: Measurement) -> tuple[Any, float]:
+    contender.prepare()
+    gc.collect()
     started = time.perf_counter()
     result = contender.run()
     seconds = time.perf_counter() - started
-    peak = result.peak_bytes if isinstance(result, Process) else _memory("VmHWM") - before
-    measurement.peak_bytes = max(measurement.peak_bytes, peak)
+    if isinstance(result, Process):
+        measurement.peak_bytes = max(measurement.peak_bytes, result.peak_bytes)
     return result, seconds
+
+
+def _first_answer(contender: Contender, measurement: Measurement, measures_memory: bool) -> Rows:
+    if contender.anew and (measures_memory or contender.may_fail):
+        contender.prepare()
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            measurement.peak_bytes = pool.apply_async(_growth, [contender.anew]).get(PATIENCE_SECONDS)
+    return contender.answer(_run_once(contender, measurement)[0])
 
 
 def _is_number(value: Any) -> bool:
@@ -108,6 +134,8 @@ class Bench:
     runs: int
     only: list[str]
     tables: str | None
+    peers: list[str]
+    measures_memory: bool
     failures: int = 0
     ratios: dict[str, list[float]] = field(default_factory=dict)  # by peer
 
@@ -128,23 +156,30 @@ class Bench:
         self.failures += 1
         print(f"{case:30}FAILED: {reason[:400]}", flush=True)
 
-    def _answers_agree(self, case: str, measurements: dict[Contender, Measurement]) -> bool:
+    def _check_answers(self, case: str, contenders: Sequence[Contender]) -> dict[Contender, Measurement]:
+        """Those that agree with the first; none if one that must does not."""
+        measurements: dict[Contender, Measurement] = {}
         answers = []
-        for contender, measurement in measurements.items():
+        for contender in contenders:
+            measurement = Measurement()
             try:
-                answers.append(contender.answer(_run_once(contender, measurement)[0]))
+                answers.append(_first_answer(contender, measurement, self.measures_memory))
+                problem = difference(answers[0], answers[-1])
             except Exception as error:
-                self.fail(case, f"{contender.name}: {error}")
-                return False
-            if found := difference(answers[0], answers[-1]):
-                self.fail(case, f"the answer differs from {contender.name}'s: {found}")
-                return False
-        return True
+                problem = " ".join(str(error).split()) or type(error).__name__
+            if not problem:
+                measurements[contender] = measurement
+            elif contender.may_fail:
+                print(f"{case:30}without {contender.name}: {problem[:100]}", flush=True)
+            else:
+                self.fail(case, f"{contender.name}: {problem}")
+                return {}
+        return measurements
 
     def compare(self, case: str, tarn: Contender, *peers: Contender) -> None:
         """Runs each once for its answer and then `runs` times in turns; prints a line for each peer."""
-        measurements = {contender: Measurement() for contender in (tarn, *peers)}
-        if not self._answers_agree(case, measurements):
+        measurements = self._check_answers(case, [tarn, *peers])
+        if not measurements:
             return
         for _ in range(self.runs):
             for contender, measurement in measurements.items():
@@ -152,9 +187,8 @@ class Bench:
 
         if not self.ratios:
             print(f"{'':30}{'Tarn ms':>9}{'MB':>6}   {'peer':10}{'ms':>9}{'MB':>6}   times as fast")
-        ours = measurements[tarn]
-        for peer in peers:
-            theirs = measurements[peer]
+        ours = measurements.pop(tarn)
+        for peer, theirs in measurements.items():
             ratio = theirs.median / ours.median
             self.ratios.setdefault(peer.name, []).append(ratio)
             print(f"{case:30}{_figures(ours)}   {peer.name:10}{_figures(theirs)}   {ratio:.2f}", flush=True)
@@ -170,4 +204,5 @@ class Bench:
 
 
 def _figures(measurement: Measurement) -> str:
-    return f"{measurement.median * 1000:9.1f}{measurement.peak_bytes / 2**20:6.0f}"
+    megabytes = f"{measurement.peak_bytes / 2**20:.0f}" if measurement.peak_bytes else "-"
+    return f"{measurement.median * 1000:9.1f}{megabytes:>6}"

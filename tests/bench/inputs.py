@@ -67,13 +67,18 @@ def quoted(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-def connect_duckdb(bench: Bench, database: Path | None = None) -> duckdb.DuckDBPyConnection:
-    """With Spark's order of nulls, and keeping no file's bytes from one run to the next, like Tarn."""
-    connection = duckdb.connect(database or ":memory:", config={"threads": bench.threads})
+def open_duckdb(
+    threads: int, database: Path | None = None, read_only: bool = False
+) -> duckdb.DuckDBPyConnection:
+    """With its default settings, but for Spark's order of nulls."""
+    connection = duckdb.connect(database or ":memory:", read_only, config={"threads": threads})
     connection.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")
-    connection.execute("SET enable_external_file_cache = false")
     connection.execute("SET enable_progress_bar = false")
     return connection
+
+
+def connect_duckdb(bench: Bench, database: Path | None = None) -> duckdb.DuckDBPyConnection:
+    return open_duckdb(bench.threads, database)
 
 
 def json_rows(process: Process) -> Rows:

@@ -1,39 +1,32 @@
-"""TPC-H and TPC-DS beside DuckDB: on the same Parquet files, or each engine on its own tables."""
+"""TPC-H and TPC-DS: on the same Parquet files as the peers, or Tarn and DuckDB each on its own tables."""
 
 import re
-from functools import partial
 from pathlib import Path
 
-import duckdb
+from bench.engines import SqlPeer, Tables, tarn_query, view_files
+from bench.harness import Bench
+from bench.inputs import connect_duckdb, quoted, tpc_files, tpc_queries
 
-from bench.harness import Bench, Contender, Rows
-from bench.inputs import connect_duckdb, json_rows, quoted, tpc_files, tpc_queries
-
-
-def _import_tables(bench: Bench, suite: str, kind: str, files: dict[str, Path]) -> duckdb.DuckDBPyConnection:
-    connection = connect_duckdb(bench, bench.scratch / "peer.duckdb")
-    sources = tpc_files(bench, suite, kind)
-    for name in files:
-        connection.execute(f"CREATE TABLE {name} AS FROM {quoted(files[name])}")
-        columns = connection.execute(f"DESCRIBE {name}").fetchall()
-        schema = ", ".join(f"{column} {type_.replace('VARCHAR', 'STRING')}" for column, type_, *_ in columns)
-        bench.tarn("import", name, sources[name], *(["--schema", schema] if kind == "csv" else []))
-        bench.tarn("optimize", name)
-    connection.execute("CHECKPOINT")
-    return connection
+# The two largest tables are bucketed on the key that joins them.
+BUCKET_KEYS = {"lineitem": "l_orderkey", "orders": "o_orderkey"}
+BUCKETS = 16
 
 
-def view_files(bench: Bench, files: dict[str, Path]) -> duckdb.DuckDBPyConnection:
-    connection = connect_duckdb(bench)
-    for name, path in files.items():
-        connection.execute(f"CREATE VIEW {name} AS FROM {quoted(path)}")
-        bench.tarn("sql", f"CREATE OR REPLACE VIEW {name} AS SELECT * FROM parquet.`{path}`")
-    return connection
-
-
-def run_duckdb(connection: duckdb.DuckDBPyConnection, text: str) -> Rows:
-    # DuckDB quotes names otherwise, and reserves these two words.
-    return connection.execute(re.sub(r"\b(at|returns)\b", r"`\1`", text).replace("`", '"')).fetchall()
+def _import_tables(bench: Bench, files: dict[str, Path], sources: dict[str, Path]) -> Tables:
+    database = bench.scratch / "peer.duckdb"
+    with connect_duckdb(bench, database) as connection:
+        for name, path in files.items():
+            connection.execute(f"CREATE TABLE {name} AS FROM {quoted(path)}")
+            options = []
+            if bench.tables == "csv":
+                columns = connection.execute(f"DESCRIBE {name}").fetchall()
+                schema = ", ".join(f"{column} {type_}" for column, type_, *_ in columns)
+                options += ["--schema", schema.replace("VARCHAR", "STRING")]
+            if key := BUCKET_KEYS.get(name):
+                options += ["--bucket-by", key, "--buckets", str(BUCKETS), "--sort-by", key]
+            bench.tarn("import", name, sources[name], *options)
+            bench.tarn("optimize", name)
+    return Tables(bench.threads, {}, database)
 
 
 def _for_generated_data(text: str) -> str:
@@ -44,19 +37,18 @@ def _for_generated_data(text: str) -> str:
 def _run(bench: Bench, suite: str) -> None:
     files = tpc_files(bench, suite, "parquet")
     files.pop("dbgen_version", None)
-    connection = (
-        _import_tables(bench, suite, bench.tables, files) if bench.tables else view_files(bench, files)
-    )
-    # Spark's concat gives null for a null, where DuckDB's passes over it.
-    connection.execute("CREATE MACRO concat(a, b) AS a || b, (a, b, c) AS a || b || c")
+    if bench.tables:
+        tables = _import_tables(bench, files, tpc_files(bench, suite, bench.tables))
+    else:
+        tables = view_files(bench, files)
+    peers = [SqlPeer(name, tables) for name in bench.peers or ["DuckDB"]]
     for name, published in tpc_queries(bench, suite).items():
         if bench.wants(name):
             text = _for_generated_data(published)
-            bench.compare(
-                f"{suite} Q{name}",
-                Contender("Tarn", partial(bench.tarn, "sql", "--format", "jsonl", "\n" + text), json_rows),
-                Contender("DuckDB", partial(run_duckdb, connection, text), list),
-            )
+            contenders = [
+                peer.contender(text, may_fail=peer.name not in ("DuckDB", "Spark")) for peer in peers
+            ]
+            bench.compare(f"{suite} Q{name}", tarn_query(bench, text), *contenders)
     bench.summarize()
 
 

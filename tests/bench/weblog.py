@@ -1,15 +1,11 @@
 """A web log: strings, LIKE, many groups, distinct counts, top-N and windows; and one user's rows."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import chdb
-import datafusion
-import polars
-
-from bench.harness import Bench, Contender, Rows
-from bench.inputs import cached, connect_duckdb, json_rows, quoted
+from bench.engines import SqlPeer, tarn_query, view_files
+from bench.harness import Bench, Contender
+from bench.inputs import cached, connect_duckdb, quoted
 
 ROWS = 50_000_000
 
@@ -50,34 +46,6 @@ def _generate(bench: Bench, folder: Path) -> None:
         connection.execute(f"COPY ({select}) TO {quoted(folder / 'hits.parquet')}")
 
 
-def _peers(bench: Bench, path: Path) -> dict[str, Callable[[str], Rows]]:
-    duck = connect_duckdb(bench)
-    duck.execute(f"CREATE VIEW hits AS FROM {quoted(path)}")
-    fusion = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(bench.threads))
-    fusion.register_parquet("hits", str(path))
-
-    def clickhouse(text: str) -> Rows:
-        text = text.replace("FROM hits", f"FROM file({quoted(path)})")
-        table = chdb.query(f"{text} SETTINGS max_threads = {bench.threads}", "ArrowTable")
-        return [list(row.values()) for row in table.to_pylist()]
-
-    def lazy_frame(text: str) -> Rows:
-        # Polars sums 32-bit integers in 32 bits.
-        frame = polars.scan_parquet(path).cast({"bytes": polars.Int64})
-        return polars.SQLContext(hits=frame).execute(text).collect().rows()
-
-    return {
-        "DuckDB": lambda text: duck.execute(text).fetchall(),
-        "chdb": clickhouse,
-        "Polars": lazy_frame,
-        "DataFusion": lambda text: [list(row.values()) for row in fusion.sql(text).to_pylist()],
-    }
-
-
-def _tarn(bench: Bench, text: str) -> Contender:
-    return Contender("Tarn", partial(bench.tarn, "sql", "--format", "jsonl", text), json_rows)
-
-
 def _one_user(bench: Bench, path: Path) -> None:
     """Each engine sorts the rows by user, the layout that lets it skip most."""
     own = bench.scratch / "sorted.parquet"
@@ -89,24 +57,20 @@ def _one_user(bench: Bench, path: Path) -> None:
     text = f"SELECT * FROM by_user WHERE user_id = {user}"
     bench.compare(
         "one user's rows",
-        _tarn(bench, text),
+        tarn_query(bench, text),
         Contender("DuckDB", lambda: duck.execute(text).fetchall(), list),
     )
 
 
 def run(bench: Bench) -> None:
     path = cached(bench.data / f"weblog-{bench.scale:g}", partial(_generate, bench)) / "hits.parquet"
-    bench.tarn("sql", f"CREATE VIEW hits AS SELECT * FROM parquet.`{path}`")
-    peers = _peers(bench, path)
+    tables = view_files(bench, {"hits": path})
+    peers = [SqlPeer(name, tables) for name in bench.peers or ("DuckDB", "chdb", "Polars", "DataFusion")]
     for name, text in QUERIES.items():
         if bench.wants(name):
-            bench.compare(
-                name,
-                _tarn(bench, text),
-                *(Contender(peer, partial(ask, text), list) for peer, ask in peers.items()),
-            )
+            bench.compare(name, tarn_query(bench, text), *(peer.contender(text) for peer in peers))
     if bench.ratios:
-        bench.ratios["the fastest for each"] = list(map(min, *bench.ratios.values()))
+        bench.ratios["the fastest for each"] = list(map(min, zip(*bench.ratios.values(), strict=True)))
         bench.summarize()
     if bench.wants("user"):
         _one_user(bench, path)
