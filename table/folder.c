@@ -39,7 +39,7 @@ tarn_status tarn_folder_walk(const tarn_env *env, const char *root, tarn_folder_
 
 tarn_status tarn_folder_refuse_links(const tarn_env *env, const char *path, size_t root_length,
                                      tarn_error *err) {
-    if (*path != '/' && strstr(path, "://")) return TARN_OK; /* object stores have none */
+    if (tarn_path_is_url(path)) return TARN_OK; /* object stores have none */
     SCOPED(tarn_buffer_done) tarn_buffer part = {.budget = env->budget};
     for (size_t end = root_length; path[end];) {
         tarn_entry entry;

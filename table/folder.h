@@ -34,6 +34,10 @@ static inline bool tarn_entry_is_hidden(const tarn_entry *entry) {
            !(entry->is_folder && strchr(entry->name, '='));
 }
 
+static inline bool tarn_path_is_url(const char *path) {
+    return *path != '/' && strstr(path, "://");
+}
+
 /* The length of a folder's path without its final slashes. */
 static inline size_t tarn_folder_length(const char *path) {
     size_t length = strlen(path);

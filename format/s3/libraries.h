@@ -15,7 +15,7 @@
     X(curl_slist_append) X(curl_slist_free_all) X(curl_multi_init) X(curl_multi_cleanup) \
     X(curl_multi_add_handle) X(curl_multi_remove_handle) X(curl_multi_perform) X(curl_multi_poll) \
     X(curl_multi_wakeup) X(curl_multi_info_read) X(curl_getdate) X(curl_easy_setopt) \
-    X(curl_easy_getinfo) X(curl_multi_setopt)
+    X(curl_easy_getinfo) X(curl_multi_setopt) X(curl_easy_perform)
 /* clang-format on */
 #define TARN_CRYPTO_FUNCTIONS(X) X(SHA256) X(HMAC) X(EVP_sha256)
 

@@ -160,8 +160,9 @@ static tarn_status describe_failure(tarn_s3_request *request, tarn_error *err) {
     TRY_ALLOC(code = tarn_xml_text(body_of(request), "Code", &request->arena), err);
     tarn_error_set(err, "IO_ERROR", "cannot %s %s: the store answered %ld %.60s", request->method,
                    request->path, request->status, code);
-    if (request->status == 403 && !request->client->account.key_id)
-        tarn_error_append(err, "; no AWS keys are set");
+    if (request->status == 403 && !request->client->account.keys.id && !request->client->role)
+        tarn_error_append(err, "; no AWS keys are set, and " TARN_S3_ROLE_VARIABLE
+                               "=true would use this machine's role");
     if (request->status == 301) tarn_error_append(err, "; set AWS_REGION to the bucket's region");
     if (request->status == 404 && strcmp(code, "NoSuchBucket") != 0) {
         err->error_class = "PATH_NOT_FOUND";

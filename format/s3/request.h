@@ -3,8 +3,7 @@
 
 #include <pthread.h>
 
-#include "s3/account.h"
-#include "s3/libraries.h"
+#include "s3/role.h"
 
 typedef struct tarn_s3_request tarn_s3_request;
 
@@ -13,6 +12,7 @@ typedef struct {
     tarn_arena arena;
     tarn_s3_libraries call;
     tarn_s3_account account;
+    tarn_s3_role *role; /* NULL if the account's own keys count */
 
     CURLM *transfers;
     pthread_t thread;

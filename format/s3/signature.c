@@ -78,6 +78,8 @@ static tarn_status authorize(tarn_s3_request *request, const char *host, const c
     const tarn_s3_libraries *call = &request->client->call;
     const tarn_s3_account *account = &request->client->account;
     tarn_arena *arena = &request->arena;
+    tarn_s3_keys keys = account->keys;
+    if (request->client->role) TRY(tarn_s3_role_keys(request->client->role, arena, &keys, err));
     char moment[17], day[9];
     struct tm now;
     gmtime_r(&(time_t){time(NULL)}, &now);
@@ -90,7 +92,7 @@ static tarn_status authorize(tarn_s3_request *request, const char *host, const c
                                       {"x-amz-content-sha256", payload.text},
                                       {"x-amz-date", moment},
                                       {"x-amz-meta-tarn-write", request->write_id},
-                                      {"x-amz-security-token", account->token}};
+                                      {"x-amz-security-token", keys.token}};
     const char *lines = "", *names = "";
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         if (!headers[i][1]) continue;
@@ -98,12 +100,12 @@ static tarn_status authorize(tarn_s3_request *request, const char *host, const c
         TRY_ALLOC(lines = tarn_arena_printf(arena, "%s%s:%s\n", lines, headers[i][0], headers[i][1]), err);
         TRY_ALLOC(names = tarn_arena_printf(arena, "%s%s%s", names, i ? ";" : "", headers[i][0]), err);
     }
-    if (!account->key_id) return TARN_OK;
+    if (!keys.id) return TARN_OK;
 
     const char *canonical = tarn_arena_printf(arena, "%s\n%s\n%s\n%s\n%s\n%s", request->method, resource,
                                               request->query, lines, names, payload.text);
     const char *scope = tarn_arena_printf(arena, "%s/%s/s3/aws4_request", day, account->region);
-    const char *first_key = tarn_arena_printf(arena, "AWS4%s", account->secret), *to_sign;
+    const char *first_key = tarn_arena_printf(arena, "AWS4%s", keys.secret), *to_sign;
     TRY_ALLOC(canonical && scope && first_key, err);
     TRY_ALLOC(to_sign = tarn_arena_printf(arena, "AWS4-HMAC-SHA256\n%s\n%s\n%s", moment, scope,
                                           sha256(call, canonical, strlen(canonical)).text),
@@ -111,9 +113,9 @@ static tarn_status authorize(tarn_s3_request *request, const char *host, const c
     const char *const parts[] = {day, account->region, "s3", "aws4_request", to_sign};
     return add_header(
         request,
-        tarn_arena_printf(
-            arena, "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-            account->key_id, scope, names, sign_chain(call, first_key, parts, COUNT_OF(parts)).text),
+        tarn_arena_printf(arena,
+                          "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
+                          keys.id, scope, names, sign_chain(call, first_key, parts, COUNT_OF(parts)).text),
         err);
 }
 

@@ -52,6 +52,9 @@ static void *run_transfers(void *argument) {
 static tarn_status start_client(tarn_s3_client *client, tarn_store *local, tarn_error *err) {
     TRY(tarn_s3_account_load(local, &client->arena, &client->account, err));
     TRY(tarn_s3_load_libraries(&client->call, err));
+    if (client->account.role.url)
+        TRY(tarn_s3_role_new(client->env.budget, &client->call, local, &client->account.role, &client->role,
+                             err));
     CURLM *transfers;
     TRY_ALLOC(client->transfers = transfers = client->call.curl_multi_init(), err);
     client->call.curl_multi_setopt(transfers, CURLMOPT_MAX_TOTAL_CONNECTIONS, MOST_CONNECTIONS);
@@ -91,6 +94,7 @@ void tarn_s3_client_free(tarn_s3_client *client) {
         pthread_join(client->thread, NULL);
     }
     if (client->transfers) client->call.curl_multi_cleanup(client->transfers);
+    tarn_s3_role_free(client->role);
     tarn_arena_done(&client->arena);
     tarn_object_free(client);
 }

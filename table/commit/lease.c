@@ -48,9 +48,10 @@ tarn_status tarn_lease_take(const tarn_env *env, const char *root, tarn_lease_ki
     TRY_ALLOC(folder = tarn_arena_printf(arena, "%s/" LEASE_FOLDER, root), err);
     /* Every write starts here, so this guards the log's folder too. */
     TRY(tarn_folder_refuse_links(env, folder, strlen(root), err));
-    TRY_ALLOC(out->path =
-                  tarn_arena_printf(arena, "%s/%s.%016" PRIx64 ".%ld.%" PRId64 ".%s", folder, id->text,
-                                    this_machine(), (long)getpid(), version, kind_names[kind]),
+    /* A commit on its way to an object store can land after its process has ended. */
+    uint64_t holder = tarn_path_is_url(root) ? 0 : this_machine();
+    TRY_ALLOC(out->path = tarn_arena_printf(arena, "%s/%s.%016" PRIx64 ".%ld.%" PRId64 ".%s", folder,
+                                            id->text, holder, (long)getpid(), version, kind_names[kind]),
               err);
     tarn_status status = env->store->ops->mark(env->store, out->path, err);
     if (status) tarn_lease_drop(env, out);

@@ -12,7 +12,14 @@ KEY, SECRET = "tarn-tests", "not-a-real-secret"
 
 
 def start_minio(program, folder):
-    """The server's process and its port."""
+    """The server's process and its port. Another process may take a free port first."""
+    for _ in range(5):
+        if started := _try_minio(program, folder):
+            return started
+    raise RuntimeError("MinIO did not start")
+
+
+def _try_minio(program, folder):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -21,17 +28,20 @@ def start_minio(program, folder):
     command = [program, "server", "--quiet", "--address", f"127.0.0.1:{port}"]
     command += ["--certs-dir", folder / "certs", folder / "data"]
     process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    for _ in range(600):
+    for _ in range(1200):
+        if process.poll() is not None:
+            return None
         try:
             connection = http.client.HTTPConnection("127.0.0.1", port, timeout=5)
             connection.request("GET", "/minio/health/cluster")
             if connection.getresponse().status == 200:
                 return process, port
-        except OSError:
+        except (OSError, http.client.HTTPException):
             pass
         time.sleep(0.1)
     process.kill()
-    raise RuntimeError("MinIO did not start")
+    process.wait()
+    return None
 
 
 class Relay(BaseHTTPRequestHandler):

@@ -1,53 +1,24 @@
-"""Tables in an object store, with rivals, killed writers and a network that misbehaves."""
+"""Tables in an object store, behind a network that misbehaves."""
 
-import itertools
-import os
-import random
-import shutil
 import subprocess
+import threading
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from object_store import KEY, SECRET, Proxy, start_minio
+from object_store import KEY, SECRET, Proxy
 from pyarrow import fs
 
 
-@pytest.fixture(scope="module")
-def minio(tmp_path_factory):
-    program = shutil.which("minio")
-    if not program:
-        pytest.skip("minio is not on the PATH; ./dev interop installs it where micromamba is")
-    process, port = start_minio(program, tmp_path_factory.mktemp("minio"))
-    yield port
-    process.kill()
-    process.wait()
-
-
 @pytest.fixture
-def store(minio, tarn, monkeypatch):
+def store(minio, bucket, monkeypatch):
     """The proxy, with `tarn` using a warehouse in a new bucket behind it."""
     proxy = Proxy(minio)
-    for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-    settings = {"ACCESS_KEY_ID": KEY, "SECRET_ACCESS_KEY": SECRET, "REGION": "us-east-1"}
-    settings |= {"ENDPOINT_URL": proxy.url, "EC2_METADATA_DISABLED": "true", "ALLOW_HTTP": "true"}
-    for name, value in settings.items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    proxy.files = fs.S3FileSystem(
-        access_key=KEY,
-        secret_key=SECRET,
-        region="us-east-1",
-        endpoint_override=f"http://127.0.0.1:{minio}",
-        allow_bucket_creation=True,
-        allow_delayed_open=True,
-    )
-    proxy.bucket = uuid.uuid4().hex
-    proxy.files.create_dir(proxy.bucket)
-    tarn.warehouse = f"s3://{proxy.bucket}/lake"
+    proxy.files, proxy.bucket = bucket.files, bucket.name
+    monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
     yield proxy
     proxy.shutdown()
     proxy.server_close()
@@ -64,6 +35,15 @@ def objects(store, folder):
 
 def is_commit(method, path):
     return method == "PUT" and "/t/_delta_log/0" in path
+
+
+@pytest.mark.parametrize("folder", ["table", "statements"])
+def test_the_sql_files_pass(tarn, bucket, folder):
+    command = [tarn.program.parent / "tests/sql/test-sql", "--mode", "default", "--store", bucket.root]
+    done = subprocess.run(
+        [*command, Path(__file__).parents[1] / "sql" / folder], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
 
 
 def test_a_tables_whole_life_beside_deltalake(tarn, store):
@@ -103,32 +83,6 @@ def test_files_are_exported_imported_and_listed_past_one_page(tarn, store):
     assert ids(tarn, f"'s3://{store.bucket}/out.parquet'") == list(range(9, 1010, 100))
 
 
-def test_rival_and_killed_writers_lose_and_double_nothing(tarn, store):
-    tarn.sql("CREATE TABLE t (id BIGINT)")
-
-    def write(worker):
-        chance, acknowledged = random.Random(worker), []
-        for number in range(worker * 100, worker * 100 + 8):
-            sql = "OPTIMIZE t" if number % 4 == 3 else f"INSERT INTO t VALUES ({number}), (-{number})"
-            command = [tarn.program, "sql", "--warehouse", tarn.warehouse, sql]
-            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-                if chance.random() < 0.3:
-                    time.sleep(chance.random() / 4)
-                    process.kill()
-                message = process.communicate()[1]
-            assert process.returncode in (0, -9), message
-            acknowledged += [number] if process.returncode == 0 and "INSERT" in sql else []
-        return acknowledged
-
-    with ThreadPoolExecutor(4) as pool:
-        acknowledged = set(itertools.chain(*pool.map(write, range(1, 5))))
-    found = ids(tarn)
-    assert len(found) == len(set(found))
-    assert set(found) == {-number for number in found}
-    assert acknowledged
-    assert acknowledged <= set(found)
-
-
 @pytest.mark.parametrize("fault", ["lose reply", 500, 503, 409])
 def test_a_commit_that_meets_a_fault_lands_once(tarn, store, fault):
     tarn.sql("CREATE TABLE t (id BIGINT)")
@@ -146,6 +100,28 @@ def test_an_outcome_that_stays_unknown_is_status_74_and_keeps_the_data(tarn, sto
     )
     assert tarn.attempt("sql", "INSERT INTO t VALUES (1)").returncode == 74
     store.fault = lambda method, path: None
+    assert ids(tarn) == [1]
+
+
+def test_vacuum_keeps_the_files_of_a_commit_that_outlives_its_writer(tarn, store):
+    tarn.sql("CREATE TABLE t (id BIGINT)")
+    arrived, released = threading.Event(), threading.Event()
+
+    def hold_commit(method, path):
+        if is_commit(method, path) and not arrived.is_set():
+            arrived.set()
+            released.wait()
+
+    store.fault = hold_commit
+    store.log.clear()
+    with subprocess.Popen([tarn.program, "sql", "INSERT INTO t VALUES (1)", "-w", tarn.warehouse]) as writer:
+        assert arrived.wait(120)
+        writer.kill()
+    tarn.sql("SET spark.databricks.delta.retentionDurationCheck.enabled=false; VACUUM t RETAIN 0 HOURS")
+    released.set()
+    deadline = time.monotonic() + 120
+    while not any(is_commit(method, path) for method, path, _ in store.log) and time.monotonic() < deadline:
+        time.sleep(0.01)
     assert ids(tarn) == [1]
 
 

@@ -28,12 +28,12 @@ def data_files(folder):
 
 
 @pytest.mark.parametrize("seed", range(300, 316))
-def test_peers_read_an_imported_table(tarn, tmp_path, seed):
-    rows, table = random_table(seed, SPARK_TYPES), tmp_path / "table"
-    pq.write_table(rows, tmp_path / "rows.parquet", row_group_size=3000)
+def test_peers_read_an_imported_table(tarn, place, seed):
+    rows, table = random_table(seed, SPARK_TYPES), f"{place.root}/table"
+    pq.write_table(rows, tarn.folder / "rows.parquet", row_group_size=3000)
     layout = [[], ["--bucket-by", "id", "--buckets", "3"], ["--sort-by", "id"]][seed % 3]
     tarn.run("import", table, "rows.parquet", *layout)
-    files = [str(path) for path in data_files(table)]
+    files = [str(path) for path in data_files(place.fetch(table))]
     assert_same_rows(read_delta(table), rows, "deltalake")
     assert_same_rows(pa.concat_tables(map(pq.read_table, files)), rows, "pyarrow")
     assert_same_rows(duckdb.read_parquet(files).to_arrow_table(), rows, "DuckDB")
@@ -41,8 +41,8 @@ def test_peers_read_an_imported_table(tarn, tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", range(400, 412))
-def test_tarn_exports_a_table_that_deltalake_wrote(tarn, tmp_path, seed):
-    rows, table = random_table(seed, SPARK_TYPES), tmp_path / "table"
+def test_tarn_exports_a_table_that_deltalake_wrote(tarn, place, seed):
+    rows, table = random_table(seed, SPARK_TYPES), f"{place.root}/table"
     rows = rows.append_column(
         "part", pa.array([[None, "a b", "é/%"][row % 3] for row in range(len(rows))], pa.string())
     )
@@ -50,7 +50,7 @@ def test_tarn_exports_a_table_that_deltalake_wrote(tarn, tmp_path, seed):
         part = rows.take(list(range(first, min(first + 3000, len(rows)))))
         deltalake.write_deltalake(table, part, mode="append", partition_by=["part"])
     tarn.run("export", table, "rows.parquet")
-    assert_same_rows(pq.read_table(tmp_path / "rows.parquet"), rows)
+    assert_same_rows(pq.read_table(tarn.folder / "rows.parquet"), rows)
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,10 @@ def test_tarn_exports_a_table_that_deltalake_wrote(tarn, tmp_path, seed):
         ("CASE WHEN id % 2 = 0 THEN -1 ELSE id % 601 END", 602),
     ],
 )
-def test_each_partition_is_one_file_whatever_the_threads(tarn, key, partitions):
+def test_each_partition_is_one_file_whatever_the_threads(tarn, place, key, partitions):
     rows = f"SELECT id, CAST(id * 7 AS STRING) AS text, {key} AS part FROM range(300000)"
     tarn.run("sql", f"CREATE TABLE t PARTITIONED BY (part) AS {rows}", "--threads", 4)
-    table = tarn.warehouse / "t"
+    table = place.fetch(f"{tarn.warehouse}/t")
     assert len(data_files(table)) == len(added_files(table)) == partitions
     peer_key = key.replace("DIV", "//")
     check = f"""SELECT count(*), count(DISTINCT id),
@@ -94,10 +94,10 @@ def test_thousands_of_partitions_fit_little_memory_and_few_descriptors(tarn):
     assert [json.loads(file["stats"])["numRecords"] for file in files] == [200] * 2000
 
 
-def test_bucket_files_are_sorted_and_say_so(tarn):
+def test_bucket_files_are_sorted_and_say_so(tarn, place):
     tarn.run("sql", "CREATE TABLE t (id BIGINT, at BIGINT) CLUSTERED BY (id) SORTED BY (at) INTO 2 BUCKETS")
     tarn.run("sql", "INSERT INTO t SELECT id, id * 7919 % 700001 FROM range(700000)", "--threads", 4)
-    files = data_files(tarn.warehouse / "t")
+    files = data_files(place.fetch(f"{tarn.warehouse}/t"))
     assert len(files) == 2
     for path in files:
         assert polars.read_parquet(path)["at"].is_sorted()
@@ -105,32 +105,32 @@ def test_bucket_files_are_sorted_and_say_so(tarn):
     assert sum(pq.read_metadata(path).num_rows for path in files) == 700000
 
 
-def test_an_ordered_query_is_written_in_its_order(tarn):
+def test_an_ordered_query_is_written_in_its_order(tarn, place):
     tarn.run("sql", "CREATE TABLE t AS SELECT id FROM range(600000) ORDER BY id DESC", "--threads", 4)
-    [path] = data_files(tarn.warehouse / "t")
+    [path] = data_files(place.fetch(f"{tarn.warehouse}/t"))
     assert pq.read_table(path)["id"].to_pylist() == list(range(599999, -1, -1))
 
 
-def test_files_come_near_the_target_size(tarn):
+def test_files_come_near_the_target_size(tarn, place):
     properties = "TBLPROPERTIES ('delta.targetFileSize' = '500000')"
     tarn.run("sql", f"CREATE TABLE t {properties} AS SELECT id, xxhash64(id) AS noise FROM range(500000)")
-    sizes = sorted(path.stat().st_size for path in data_files(tarn.warehouse / "t"))
+    sizes = sorted(path.stat().st_size for path in data_files(place.fetch(f"{tarn.warehouse}/t")))
     assert len(sizes) > 4 and sizes[1] > 250000 and sizes[-1] < 750000
 
 
-def test_bloom_filters_are_written_on_request(tarn):
+def test_bloom_filters_are_written_on_request(tarn, place):
     properties = "TBLPROPERTIES ('tarn.bloomFilterColumns' = 'b')"
     tarn.run("sql", f"CREATE TABLE t {properties} AS SELECT id AS a, id AS b FROM range(100)")
-    [path] = data_files(tarn.warehouse / "t")
+    [path] = data_files(place.fetch(f"{tarn.warehouse}/t"))
     offsets = duckdb.execute("SELECT bloom_filter_offset IS NOT NULL FROM parquet_metadata(?)", [str(path)])
     assert offsets.fetchall() == [(False,), (True,)]
 
 
-def test_a_failed_write_leaves_no_file(tarn):
+def test_a_failed_write_leaves_no_file(tarn, place):
     tarn.run("sql", "CREATE TABLE t (id BIGINT, part BIGINT) PARTITIONED BY (part)")
     done = tarn.attempt("sql", "INSERT INTO t SELECT id DIV (1500000 - id), id % 2 FROM range(1500001)")
     assert done.returncode == 1 and "DIVIDE_BY_ZERO" in done.stderr
-    assert [path.name for path in (tarn.warehouse / "t").iterdir()] == ["_delta_log"]
+    assert [path.name for path in place.fetch(f"{tarn.warehouse}/t").iterdir()] == ["_delta_log"]
 
 
 def test_inspect_and_verify_a_file(tarn, library, tmp_path):

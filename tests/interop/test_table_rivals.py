@@ -69,8 +69,8 @@ def peer_step(_, table, kind, rows, limit):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_tarn_and_deltalake_take_turns_on_a_bucketed_table(tarn, tmp_path, seed):
-    rng, table, model = random.Random(seed), tmp_path / "t", {}
+def test_tarn_and_deltalake_take_turns_on_a_bucketed_table(tarn, place, seed):
+    rng, table, model = random.Random(seed), f"{place.root}/t", {}
     tarn.sql(
         f"CREATE TABLE delta.`{table}` (id BIGINT, p STRING, v BIGINT) PARTITIONED BY (p) "
         "CLUSTERED BY (id) SORTED BY (v) INTO 4 BUCKETS TBLPROPERTIES ('delta.checkpointInterval' = 3, "
@@ -99,21 +99,21 @@ def test_tarn_and_deltalake_take_turns_on_a_bucketed_table(tarn, tmp_path, seed)
         "'delta.enableInCommitTimestamps' = true, 'delta.checkpointPolicy' = 'v2'",
     ],
 )
-def test_deltalake_reads_a_feature_from_tarns_checkpoint(tarn, tmp_path, properties):
-    table = tmp_path / "t"
+def test_deltalake_reads_a_feature_from_tarns_checkpoint(tarn, place, properties):
+    table = f"{place.root}/t"
     tarn.sql(
         f"CREATE TABLE delta.`{table}` TBLPROPERTIES ('delta.checkpointInterval' = 3, {properties}) "
         f"AS SELECT id, 'x' AS p, id AS v FROM range(100000); DELETE FROM delta.`{table}` WHERE id % 3 = 0;"
         f"DELETE FROM delta.`{table}` WHERE id > 50000; UPDATE delta.`{table}` SET v = -1 WHERE id = 7"
     )
     for version in range(3):
-        (table / "_delta_log" / f"{version:020}.json").unlink()
+        place.remove(f"{table}/_delta_log/{version:020}.json")
     assert by_id(peer_rows(table)) == {key: ("x", -1 if key == 7 else key) for key in range(50001) if key % 3}
 
 
-def test_deltalake_compacts_partitions_of_any_name(tarn, tmp_path):
-    table, values = tmp_path / "t", [f"a{c}b" for c in string.punctuation + " \té€"]
-    pq.write_table(as_arrow({key: (p, 0) for key, p in enumerate(values)}), tmp_path / "rows.parquet")
+def test_deltalake_compacts_partitions_of_any_name(tarn, place):
+    table, values = f"{place.root}/t", [f"a{c}b" for c in string.punctuation + " \té€"]
+    pq.write_table(as_arrow({key: (p, 0) for key, p in enumerate(values)}), tarn.folder / "rows.parquet")
     for _ in range(2):
         tarn.run("import", table, "rows.parquet", "--partition-by", "p")
     assert deltalake.DeltaTable(table).optimize.compact()["numFilesAdded"] == len(values)
@@ -125,16 +125,16 @@ def test_deltalake_compacts_partitions_of_any_name(tarn, tmp_path):
     "value",
     ["TIMESTAMP '2026-01-31 08:00:00.25'", "TIMESTAMP_NTZ '1969-12-31 23:59:59'", "-0.050", "1e10D", "true"],
 )
-def test_deltalake_reads_the_same_partition_value(tarn, tmp_path, value):
-    table = tmp_path / "t"
+def test_deltalake_reads_the_same_partition_value(tarn, place, value):
+    table = f"{place.root}/t"
     tarn.sql(f"CREATE TABLE delta.`{table}` PARTITIONED BY (p) AS SELECT 1 AS id, {value} AS p, {value} AS v")
     (row,) = peer_rows(table)
     assert row["p"] == row["v"]
     assert tarn.sql(f"SELECT id FROM delta.`{table}` WHERE p = {value} AND v = {value}") == [{"id": 1}]
 
 
-def test_deltalake_reads_the_same_change_feed(tarn, tmp_path):
-    table = tmp_path / "t"
+def test_deltalake_reads_the_same_change_feed(tarn, place):
+    table = f"{place.root}/t"
     tarn.sql(
         f"CREATE TABLE delta.`{table}` PARTITIONED BY (p) "
         "TBLPROPERTIES ('delta.enableChangeDataFeed' = true) "
@@ -152,17 +152,17 @@ def test_deltalake_reads_the_same_change_feed(tarn, tmp_path):
     )
 
 
-def test_a_time_finds_the_same_version_in_a_copy(tarn, tmp_path):
+def test_a_time_finds_the_same_version_in_a_copy(tarn, place):
     tarn.sql("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2); INSERT INTO t VALUES (3)")
-    shutil.copytree(tarn.warehouse / "t", tmp_path / "copy", copy_function=shutil.copyfile)
+    shutil.copytree(place.fetch(f"{tarn.warehouse}/t"), tarn.folder / "copy", copy_function=shutil.copyfile)
     for commit in tarn.sql("DESCRIBE HISTORY t"):
-        rows = tarn.sql(f"SELECT * FROM delta.`{tmp_path}/copy` TIMESTAMP AS OF '{commit['timestamp']}'")
+        rows = tarn.sql(f"SELECT * FROM delta.`{tarn.folder}/copy` TIMESTAMP AS OF '{commit['timestamp']}'")
         assert len(rows) == commit["version"] + 1
 
 
-def test_convert_adopts_a_hive_folder_in_place(tarn, tmp_path):
-    table, rows = tmp_path / "t", {key: (["a b", "é/%", None][key % 3], key * 2) for key in range(30)}
-    pq.write_to_dataset(as_arrow(rows), table, partition_cols=["p"], row_group_size=4)
+def test_convert_adopts_a_hive_folder_in_place(tarn, place):
+    table, rows = f"{place.root}/t", {key: (["a b", "é/%", None][key % 3], key * 2) for key in range(30)}
+    pq.write_to_dataset(as_arrow(rows), table.removeprefix("s3://"), ["p"], place.files, row_group_size=4)
     assert "CONVERT TO DELTA" in tarn.attempt("sql", f"CREATE TABLE delta.`{table}` (id INT)").stderr
     tarn.sql(
         f"CONVERT TO DELTA parquet.`{table}` PARTITIONED BY (p STRING); CONVERT TO DELTA parquet.`{table}`"
@@ -180,8 +180,8 @@ def test_convert_refuses_types_that_delta_lacks(tarn, tmp_path):
     assert [path.name for path in (tmp_path / "t").iterdir()] == ["a.parquet"]
 
 
-def test_rivals_that_create_one_table_all_load_into_it(tarn, tmp_path):
-    (tmp_path / "row.csv").write_text("id\n1\n")
+def test_rivals_that_create_one_table_all_load_into_it(tarn, place):
+    (tarn.folder / "row.csv").write_text("id\n1\n")
     with ThreadPoolExecutor(8) as pool:
         for name in "abc":
             list(pool.map(lambda _, name=name: tarn.run("import", name, "row.csv"), range(8)))
@@ -208,7 +208,7 @@ class Worker:
 
     def run(self, deadline):
         batch, longest = self.number, 0.05
-        while time.monotonic() < deadline or not (self.acknowledged or self.errors):
+        while time.monotonic() < deadline or not ((self.acknowledged and self.killed) or self.errors):
             command = [self.tarn.program, "sql", "-w", self.tarn.warehouse, self.statement(batch)]
             started = time.monotonic()
             with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -228,7 +228,7 @@ class Worker:
 
 
 @pytest.mark.parametrize("vectors", [False, True])
-def test_eight_processes_killed_at_random_lose_nothing(tarn, vectors):
+def test_eight_processes_killed_at_random_lose_nothing(tarn, place, vectors):
     tarn.sql(
         "CREATE TABLE t (batch INT, id INT, p INT, n INT) PARTITIONED BY (p) TBLPROPERTIES ("
         f"'delta.checkpointInterval' = 5, 'delta.enableDeletionVectors' = {json.dumps(vectors)});"
@@ -241,17 +241,17 @@ def test_eight_processes_killed_at_random_lose_nothing(tarn, vectors):
     for thread in threads:
         thread.join()
     assert [message for worker in workers for message in worker.errors] == []
-    assert any(worker.killed for worker in workers)
 
-    tarn.sql(f"{ANY_RETENTION} VACUUM t RETAIN 0 HOURS")
+    # This commit takes the version that a killed writer's may still be on its way to.
+    tarn.sql(f"COMMENT ON TABLE t IS 'settled'; {ANY_RETENTION} VACUUM t RETAIN 0 HOURS")
     query = "SELECT batch, count(*) AS size, sum(n) AS n FROM t GROUP BY batch ORDER BY batch"
     counter, *batches = found = tarn.sql(query)
-    assert found == peer_rows(tarn.warehouse / "t", query)
+    assert found == peer_rows(f"{tarn.warehouse}/t", query)
     assert all(row["size"] == row["n"] == 3 for row in batches)
     present = {row["batch"] for row in batches}
     for worker in (worker for worker in workers if worker.number % 4 < 2):
         own = {batch for batch in present if batch % 8 == worker.number}
         assert worker.acknowledged <= own <= worker.acknowledged | worker.killed
     assert counter["n"] == sum(batch % 4 == 1 for batch in present)
-    stored = [path for path in (tarn.warehouse / "t").glob("p=*/*")]
-    assert len(stored) == tarn.sql("DESCRIBE DETAIL t")[0]["numFiles"]
+    if not place.root.startswith("s3:"):
+        assert len(list(tarn.warehouse.glob("t/p=*/*"))) == tarn.sql("DESCRIBE DETAIL t")[0]["numFiles"]

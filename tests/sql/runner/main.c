@@ -39,11 +39,12 @@ static void run_record(tarn_session *session, const char *path, const run_mode *
     free(problem);
 }
 
-static bool run_script(script *from, const char *path, const run_mode *mode, tally *total) {
+static bool run_script(script *from, const char *temp_folder, const char *path, const run_mode *mode,
+                       tally *total) {
     char warehouse[PATH_MAX + 16];
     snprintf(warehouse, sizeof warehouse, "%s/warehouse", from->folder);
     tarn_session_options options = {.warehouse = warehouse,
-                                    .temp_folder = from->folder,
+                                    .temp_folder = temp_folder,
                                     .threads = 2,
                                     .settings = &mode->setting,
                                     .setting_count = mode->setting.key != NULL};
@@ -67,16 +68,19 @@ static void remove_folder(char *folder) {
     fts_close(walk);
 }
 
-static void run_file(const char *path, const run_mode *mode, tally *total) {
+/* `store` is NULL, or the URL under which the scratch folder is to lie. */
+static void run_file(const char *path, const run_mode *mode, const char *store, tally *total) {
     const char *temp = getenv("TMPDIR");
-    char folder[PATH_MAX];
+    char folder[PATH_MAX], remote[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/tarn-sql-XXXXXX", temp && *temp ? temp : "/tmp");
     script from = {.file = fopen(path, "re"), .folder = folder};
     if (!from.file || !mkdtemp(folder)) {
         perror(from.file ? folder : path);
         total->failed++;
     } else {
-        total->failed += !run_script(&from, path, mode, total);
+        if (store && snprintf(remote, sizeof remote, "%s%s", store, strrchr(folder, '/')) > 0)
+            from.folder = remote;
+        total->failed += !run_script(&from, folder, path, mode, total);
         remove_folder(folder);
     }
     if (from.file) fclose(from.file);
@@ -96,10 +100,18 @@ static void list_files(char **roots, text_list *files) {
 }
 
 int main(int argc, char **argv) {
-    const char *only = argc > 2 && strcmp(argv[1], "--mode") == 0 ? argv[2] : NULL;
-    int first = only ? 3 : 1;
+    const char *only = NULL, *store = NULL;
+    int first = 1;
+    for (; first + 1 < argc; first += 2) {
+        if (strcmp(argv[first], "--mode") == 0)
+            only = argv[first + 1];
+        else if (strcmp(argv[first], "--store") == 0)
+            store = argv[first + 1];
+        else
+            break;
+    }
     if (first >= argc) {
-        fputs("usage: test-sql [--mode NAME] FILE_OR_FOLDER...\n", stderr);
+        fputs("usage: test-sql [--mode NAME] [--store URL] FILE_OR_FOLDER...\n", stderr);
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -110,7 +122,8 @@ int main(int argc, char **argv) {
         /* A file that fails in one mode would only repeat itself in the next. */
         size_t failed_before = total.failed;
         for (size_t i = 0; i < sizeof modes / sizeof *modes && total.failed == failed_before; i++)
-            if (!only || strcmp(only, modes[i].name) == 0) run_file(files.items[file], &modes[i], &total);
+            if (!only || strcmp(only, modes[i].name) == 0)
+                run_file(files.items[file], &modes[i], store, &total);
     }
     text_list_done(&files);
     printf("%zu passed, %zu failed\n", total.passed, total.failed);
