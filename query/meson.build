@@ -13,6 +13,7 @@ subdir('adaptive')
 subdir('scan')
 subdir('commands')
 subdir('session')
+subdir('cluster')
 subdir('observe')
 
 query_objects = static_library('query', query_sources, include_directories: query_includes,

@@ -25,7 +25,8 @@ MUST_USE tarn_status tarn_arrow_import_array(tarn_arena *arena, const tarn_arrow
 size_t tarn_arrow_source_bytes(const tarn_arrow_source *source);
 
 /* Some of the rows. They live in `scratch`, and borrow from the array. Values that need no conversion are not
- * copied unless `padded`, which gives them the TARN_PADDING that the engine's kernels may read. */
+ * copied, but if `padded` those at a buffer's end are, for the TARN_PADDING that the engine's kernels may
+ * read. */
 MUST_USE tarn_status tarn_arrow_import_rows(tarn_arena *scratch, const tarn_arrow_source *source,
                                             size_t first, size_t count, bool padded, tarn_batch *out,
                                             tarn_error *err);

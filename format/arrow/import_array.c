@@ -131,6 +131,37 @@ static tarn_status convert_decimals(const slice *s, tarn_vector *out) {
     return TARN_OK;
 }
 
+/* Whether the engine may read past the slice's fixed-width values, as later ones lie there. */
+static bool has_room_after(const slice *s) {
+    const struct ArrowArray *array = s->source->array;
+    return ((size_t)(array->offset + array->length) - s->start - s->count) * s->source->form->width >=
+           TARN_PADDING;
+}
+
+/* Copies the few long strings that end too near the end of their buffer to be read past. */
+static tarn_status pad_strings(const slice *s, tarn_string *strings) {
+    const tarn_arrow_form *form = s->source->form;
+    const struct ArrowArray *array = s->source->array;
+    size_t rows = (size_t)(array->offset + array->length);
+    for (size_t i = s->count; i--;) {
+        if (strings[i].length <= TARN_INLINE_BYTES) continue;
+        size_t buffer = form->layout == TARN_ARROW_SIZED ? 1 : 2, size = rows * form->width;
+        if (form->layout == TARN_ARROW_OFFSETS)
+            size = (size_t)load_signed(array->buffers[1], rows, form->width);
+        if (form->layout == TARN_ARROW_VIEWS) {
+            size_t text = tarn_load_u32(values_of(s, 1) + i * sizeof(tarn_string) + 8);
+            buffer += text;
+            size = (size_t)load_signed(array->buffers[array->n_buffers - 1], text, sizeof(int64_t));
+        }
+        size_t end = (size_t)(strings[i].pointer - (const char *)array->buffers[buffer]) + strings[i].length;
+        if (end + TARN_PADDING > size)
+            TRY_ALLOC(tarn_string_keep(&strings[i], s->arena), s->err);
+        else if (form->layout != TARN_ARROW_VIEWS)
+            break; /* the others lie before it */
+    }
+    return TARN_OK;
+}
+
 static ALWAYS_INLINE void strings_by_offsets(const slice *s, size_t width, tarn_string *restrict out) {
     const uint8_t *offsets = values_of(s, 1), *text = s->source->array->buffers[2];
     size_t text_end = (size_t)load_signed(
@@ -177,9 +208,7 @@ static tarn_status import_strings(const slice *s, tarn_vector *out) {
                 return fail_value(s, "of over 2 GB is too long for");
         strings_by_offsets(s, sizeof(int64_t), strings);
     }
-    for (size_t i = 0; s->padded && i < s->count; i++)
-        TRY_ALLOC(tarn_string_keep(&strings[i], s->arena), s->err);
-    return TARN_OK;
+    return s->padded ? pad_strings(s, strings) : TARN_OK;
 }
 
 static void list_extent(const slice *s, size_t row, size_t *start, size_t *end) {
@@ -259,7 +288,8 @@ static tarn_status import_vector(slice s, const uint8_t *parent_nulls, tarn_vect
                             &out->children[i]));
         return TARN_OK;
     }
-    if (form->layout == TARN_ARROW_AS_IS && !s.padded && (uintptr_t)array->buffers[1] % form->width == 0) {
+    if (form->layout == TARN_ARROW_AS_IS && (!s.padded || has_room_after(&s)) &&
+        (uintptr_t)array->buffers[1] % form->width == 0) {
         out->data = (void *)values_of(&s, 1);
         return TARN_OK;
     }

@@ -106,7 +106,8 @@ static tarn_status note_scan(tarn_query *q, tarn_plan **plan, void *scans) {
 static tarn_status add_bucket_condition(tarn_query *q, const bucketed_scan *s, uint32_t modulus,
                                         uint32_t first, uint32_t end) {
     const tarn_relation_buckets *buckets = &s->relation->buckets;
-    tarn_expr *keys[MOST_BUCKET_COLUMNS], *args[2], *bucket, *from, *below;
+    tarn_expr **keys, *args[2], *bucket, *from, *below;
+    NEW(keys, buckets->field_count, &q->arena, q->err);
     for (size_t i = 0; i < buckets->field_count; i++) {
         const tarn_plan_column *column = read_of(s->scan, buckets->fields[i]);
         TRY_ALLOC(keys[i] = tarn_expr_column(q, column->id, column->type, column->name), q->err);
@@ -119,6 +120,12 @@ static tarn_status add_bucket_condition(tarn_query *q, const bucketed_scan *s, u
     s->scan->exprs = (tarn_expr_list){0};
     TRY(tarn_exprs_append(q, &s->scan->exprs, &s->conditions));
     return tarn_exprs_append(q, &s->scan->exprs, &(tarn_expr_list){(tarn_expr *[]){from, below}, 2});
+}
+
+tarn_status tarn_scan_keep_buckets(tarn_query *q, tarn_plan *scan, uint32_t modulus, uint32_t first,
+                                   uint32_t end) {
+    return add_bucket_condition(q, &(bucketed_scan){scan, scan->scan.relation, scan->exprs}, modulus, first,
+                                end);
 }
 
 static tarn_status run_round(tarn_executor *x, tarn_plan *plan, tarn_stage *consumer, const scan_list *scans,

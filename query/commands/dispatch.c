@@ -1,5 +1,6 @@
 /* Which command runs each kind of statement. */
 #include "bind/bind.h"
+#include "cluster/splits.h"
 #include "commands/commands.h"
 #include "session/session.h"
 
@@ -68,6 +69,8 @@ static const struct {
 };
 
 tarn_status tarn_dispatch(tarn_query *q, const tarn_statement *s) {
+    const tarn_sql_options *options = &tarn_run_of(q)->request->options;
+    if (options->split_by || options->split) return tarn_command_split(q, s);
     tarn_run_of(q)->summary.operation = commands[s->kind].operation;
     bool done = false;
     if (commands[s->kind].writes_rows || (s->kind == TARN_SQL_CREATE_TABLE && s->query))

@@ -17,6 +17,7 @@ typedef struct {
     tarn_file_source source;
     tarn_place place;
     tarn_opened_table table; /* without a snapshot if it is new */
+    bool is_skipped;
 } import;
 
 static tarn_status parse_columns(tarn_query *q, const char *option, const char *text, tarn_ast_names *out) {
@@ -141,16 +142,6 @@ static tarn_status load_files(tarn_query *q, import *job) {
     return TARN_OK;
 }
 
-static tarn_status load_query(tarn_query *q, const import *job) {
-    tarn_ast_query *query;
-    tarn_plan *rows;
-    tarn_target *target;
-    TRY(tarn_parse_query(q, job->options->query, 0, &query));
-    TRY(tarn_bind_query(q, query, &rows));
-    TRY(begin_target(q, job, rows, &target));
-    return write_rows(target, job->options, rows);
-}
-
 static tarn_status check_options(const tarn_import_options *options, tarn_error *err) {
     bool overwrites = options->replace_where || options->mode == TARN_SAVE_OVERWRITE;
     const char *fault =
@@ -166,31 +157,56 @@ static tarn_status check_options(const tarn_import_options *options, tarn_error 
     return fault ? tarn_fail(err, TARN_INVALID, "INVALID_OPTIONS", "%s", fault) : TARN_OK;
 }
 
-tarn_status tarn_import_files(tarn_query *q, const tarn_ast_table *table,
-                              const tarn_import_options *options) {
-import job = {options, .source = {.paths = options->files, .path_count = options->file_count, .detect = true, .rejects = options->rejects_file } };
+static tarn_status find_table(tarn_query *q, const tarn_ast_table *table, import *job) {
+    const tarn_import_options *options = job->options;
     TRY(check_options(options, q->err));
     for (size_t i = 0; i < options->option_count; i++)
-        TRY(tarn_properties_set(&job.source.options, &q->arena, options->options[i].key,
+        TRY(tarn_properties_set(&job->source.options, &q->arena, options->options[i].key,
                                 options->options[i].value, q->err));
-    TRY(parse_definition(q, &job));
+    TRY(parse_definition(q, job));
     bool exists;
-    TRY(tarn_locate(q, table, &job.place));
-    TRY(tarn_place_is_taken(q, &job.place, &exists));
-    tarn_summary_text(q, "table", job.place.label);
+    TRY(tarn_locate(q, table, &job->place));
+    TRY(tarn_place_is_taken(q, &job->place, &exists));
+    tarn_summary_text(q, "table", job->place.label);
     if (exists && options->mode == TARN_SAVE_ERROR)
         return tarn_fail(q->err, TARN_INVALID, "TABLE_OR_VIEW_ALREADY_EXISTS", "`%s` already exists",
-                         job.place.label);
+                         job->place.label);
     if (exists && options->mode == TARN_SAVE_IGNORE) {
         tarn_summary_text(q, "skipped", "it exists");
+        job->is_skipped = true;
         return TARN_OK;
     }
     if (exists) {
-        TRY(tarn_open_place(q, &job.place, table, &job.table));
-        TRY(check_layout(q, &job));
-        job.source.target = job.table.snapshot->metadata->schema;
+        TRY(tarn_open_place(q, &job->place, table, &job->table));
+        TRY(check_layout(q, job));
+        job->source.target = job->table.snapshot->metadata->schema;
     }
-    return options->query ? load_query(q, &job) : load_files(q, &job);
+    return TARN_OK;
+}
+
+tarn_status tarn_import_begin(tarn_query *q, const tarn_ast_table *table, const tarn_import_options *options,
+                              tarn_target **out, tarn_plan **rows) {
+import job = {options };
+    tarn_ast_query *query;
+    *out = NULL;
+    TRY(find_table(q, table, &job));
+    if (job.is_skipped) return TARN_OK;
+    TRY(tarn_parse_query(q, options->query, 0, &query));
+    TRY(tarn_bind_query(q, query, rows));
+    return begin_target(q, &job, *rows, out);
+}
+
+tarn_status tarn_import_files(tarn_query *q, const tarn_ast_table *table,
+                              const tarn_import_options *options) {
+    if (options->query) {
+        tarn_target *target;
+        tarn_plan *rows;
+        TRY(tarn_import_begin(q, table, options, &target, &rows));
+        return target ? write_rows(target, options, rows) : TARN_OK;
+    }
+import job = {options, .source = {.paths = options->files, .path_count = options->file_count, .detect = true, .rejects = options->rejects_file } };
+    TRY(find_table(q, table, &job));
+    return job.is_skipped ? TARN_OK : load_files(q, &job);
 }
 
 tarn_status tarn_command_copy_into(tarn_query *q, const tarn_statement *s) {

@@ -137,15 +137,19 @@ tarn_status tarn_load_rows(tarn_target *target, const tarn_load *load, tarn_plan
                : TARN_OK;
 }
 
-tarn_status tarn_load_and_commit(tarn_target *target, const tarn_load *load, tarn_plan *plan) {
+tarn_status tarn_load_commit(tarn_target *target, const tarn_load *load) {
     tarn_query *q = target->q;
     tarn_commit_info info = {.operation = "WRITE"};
     TRY(tarn_properties_set(&info.parameters, &q->arena, "mode",
                             load->mode == TARN_LOAD_APPEND ? "Append" : "Overwrite", q->err));
     if (load->mode == TARN_LOAD_REPLACE_WHERE)
         TRY(tarn_properties_set(&info.parameters, &q->arena, "predicate", load->where_text, q->err));
-    TRY(tarn_load_rows(target, load, plan));
     return tarn_target_commit(target, &info);
+}
+
+tarn_status tarn_load_and_commit(tarn_target *target, const tarn_load *load, tarn_plan *plan) {
+    TRY(tarn_load_rows(target, load, plan));
+    return tarn_load_commit(target, load);
 }
 
 static tarn_status syntax_node(tarn_query *q, tarn_ast_expr model, tarn_ast_expr *first,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/command.h"
+#include "tarn/tarn.h"
 
 /* A table with a transaction begun. It lasts as long as the statement. */
 typedef struct {
@@ -21,6 +22,12 @@ MUST_USE tarn_status tarn_target_open(tarn_query *q, const tarn_opened_table *ta
 MUST_USE tarn_status tarn_target_create(tarn_query *q, const tarn_place *place,
                                         const tarn_statement *definition, const tarn_metadata *metadata,
                                         tarn_target **out);
+
+/* Begins an import of `options->query`, and gives its rows unwritten. `*out` is NULL if the mode says to
+ * skip. */
+MUST_USE tarn_status tarn_import_begin(tarn_query *q, const tarn_ast_table *table,
+                                       const tarn_import_options *options, tarn_target **out,
+                                       tarn_plan **rows);
 
 /* Commits, registers a new table, fills in the summary, and compacts if the table asks for that. */
 MUST_USE tarn_status tarn_target_commit(tarn_target *target, const tarn_commit_info *info);
@@ -43,7 +50,8 @@ typedef struct {
 /* Writes the rows of `plan`, whose columns are matched to the table's by name. Does not commit. */
 MUST_USE tarn_status tarn_load_rows(tarn_target *target, const tarn_load *load, tarn_plan *plan);
 
-/* The same, and commits it as a WRITE. */
+/* Commits that as a WRITE; and both steps in one. */
+MUST_USE tarn_status tarn_load_commit(tarn_target *target, const tarn_load *load);
 MUST_USE tarn_status tarn_load_and_commit(tarn_target *target, const tarn_load *load, tarn_plan *plan);
 
 /* The first step of those: merges the schema if asked, and gives for each column of the table one of `*plan`,

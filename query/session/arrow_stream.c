@@ -200,6 +200,7 @@ static tarn_status keep_arguments(tarn_stream *s, const char *text, tarn_error *
     }
     s->options.parameters = parameters;
     TRY(keep_text(s, &s->options.write_id.app, err));
+    TRY(keep_text(s, &s->options.split, err));
     return keep_text(s, &s->options.output_file, err);
 }
 

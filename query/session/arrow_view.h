@@ -10,4 +10,4 @@ const tarn_relation *tarn_arrow_view_relation(const tarn_session *session, const
 void tarn_arrow_views_sweep(tarn_session *session);
 
 /* Between statements: moves all their rows to disk. False if that freed no memory. */
-bool tarn_arrow_views_yield(tarn_session *session);
+bool tarn_arrow_views_yield(tarn_session *session, const tarn_env *env);

@@ -1,4 +1,5 @@
 query_sources += files(
+  'arrow_scan.c',
   'arrow_stream.c',
   'arrow_view.c',
   'config.c',

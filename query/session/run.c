@@ -95,7 +95,7 @@ static tarn_status run_attempts(tarn_session *session, tarn_request *request, ta
         if (run.cannot_rerun) return status;
         if (tarn_text_guess_failed(text_state)) continue;
         if (status == TARN_NO_MEMORY && !run.committed &&
-            (tarn_cache_yield(session) || tarn_arrow_views_yield(session)))
+            (tarn_cache_yield(session) || tarn_arrow_views_yield(session, &env)))
             continue;
         if (status != TARN_CONFLICT) return status;
         if (conflicts == session->config.commit_retries) {

@@ -30,7 +30,7 @@ static tarn_status sync_folders(tarn_transaction *txn, tarn_error *err) {
     return txn->snapshot || txn->named.count ? TARN_OK : store->ops->sync_folder(store, txn->path, err);
 }
 
-static tarn_status write_file_actions(const tarn_transaction *txn, tarn_buffer *out, tarn_error *err) {
+tarn_status tarn_transaction_write_actions(const tarn_transaction *txn, tarn_buffer *out, tarn_error *err) {
     SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = out->budget};
     int64_t now = tarn_wall_micros() / 1000;
     for (size_t i = 0; i < txn->apps.count; i++)
@@ -94,7 +94,7 @@ static tarn_status write_commit(tarn_transaction *txn, const tarn_commit_info *i
         TRY(note_enablement(txn, version, millis, err));
         TRY(tarn_metadata_write(txn->new_metadata, out, err));
     }
-    TRY(write_file_actions(txn, out, err));
+    TRY(tarn_transaction_write_actions(txn, out, err));
     tarn_commit_seal(out);
     return TARN_OK;
 }

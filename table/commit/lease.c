@@ -64,6 +64,12 @@ void tarn_lease_drop(const tarn_env *env, tarn_lease *lease) {
     if (lease->path) env->store->ops->remove(env->store, TAKE(lease->path), &ignored);
 }
 
+char *tarn_job_lease_path(tarn_arena *arena, const char *root, const tarn_uuid *id, int number,
+                          int64_t version) {
+    return tarn_arena_printf(arena, "%s/" LEASE_FOLDER "/%s.%016d.%d.%" PRId64 ".%s", root, id->text, 0,
+                             number, version, kind_names[TARN_LEASE_WRITE]);
+}
+
 bool tarn_lease_is_old(const tarn_lease *lease) {
     return tarn_wall_micros() / 1000 - lease->taken_millis > lease->lasts_millis / 4 * 3;
 }

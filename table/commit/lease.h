@@ -25,6 +25,11 @@ MUST_USE tarn_status tarn_lease_take(const tarn_env *env, const char *root, tarn
                                      tarn_error *err);
 void tarn_lease_drop(const tarn_env *env, tarn_lease *lease);
 
+/* A write lease that belongs to no process, and so lasts until it is removed or expires. `number` tells one
+ * job's leases apart. NULL if memory is refused. */
+char *tarn_job_lease_path(tarn_arena *arena, const char *root, const tarn_uuid *id, int number,
+                          int64_t version);
+
 /* Whether so much of its time has passed that others may soon take the holder for dead. */
 bool tarn_lease_is_old(const tarn_lease *lease);
 

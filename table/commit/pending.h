@@ -25,6 +25,7 @@ struct tarn_transaction {
     tarn_protocol protocol;
     bool protocol_changed;
     bool keeps_data, replaces_files, makes_folder;
+    bool is_task;         /* of a job, whose lease covers its files */
     bool must_keep_files; /* the commit happened, or may have */
 
     bool reads_all;
@@ -51,6 +52,10 @@ MUST_USE tarn_status tarn_transaction_add_action(tarn_transaction *txn, const ta
                                                  tarn_error *err);
 
 MUST_USE tarn_status tarn_transaction_flush_deletions(tarn_transaction *txn, tarn_error *err);
+
+/* Appends a line for each application, removal and addition. */
+MUST_USE tarn_status tarn_transaction_write_actions(const tarn_transaction *txn, tarn_buffer *out,
+                                                    tarn_error *err);
 
 /* What reading a rival's commit showed. */
 typedef struct {

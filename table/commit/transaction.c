@@ -113,7 +113,7 @@ static void roll_back(tarn_transaction *txn) {
 
 void tarn_transaction_free(tarn_transaction *txn) {
     if (!txn) return;
-    if (txn->lease.path && !txn->must_keep_files) roll_back(txn);
+    if ((txn->lease.path || txn->is_task) && !txn->must_keep_files) roll_back(txn);
     tarn_snapshot_release(txn->snapshot);
     tarn_buffer_done(&txn->deletions);
     tarn_arena_done(&txn->arena);
@@ -192,7 +192,7 @@ void tarn_transaction_keep_data(tarn_transaction *txn) {
 }
 
 tarn_status tarn_transaction_lease(tarn_transaction *txn, tarn_error *err) {
-    if (txn->lease.path) return TARN_OK;
+    if (txn->lease.path || txn->is_task) return TARN_OK;
     return tarn_lease_take(&txn->env, txn->path, TARN_LEASE_WRITE, &txn->id,
                            txn->snapshot ? txn->snapshot->version : -1, &txn->arena, &txn->lease, err);
 }

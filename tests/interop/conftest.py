@@ -6,11 +6,13 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+import tarndb
 from bench.libtarn_format import Library
 from object_store import KEY, SECRET, start_minio
 from places import Bucket, Folder
 
 BUILD = Path(os.environ.get("TARN_BUILD", Path(__file__).parents[2] / "build")).resolve()
+os.environ["TARN_LIBRARY"] = str(BUILD / "query/libtarn.so")
 
 
 class Tarn:
@@ -39,6 +41,18 @@ class Tarn:
 
     def sql(self, text, *arguments):
         return self.rows("sql", text, *arguments)
+
+
+def fails(error_class, words=""):
+    return pytest.raises(tarndb.TarnError, match=rf"(?s)^\[{error_class}.*{words}")
+
+
+@pytest.fixture
+def db(tmp_path, monkeypatch):
+    """A tarndb session on the warehouse of the fixture `tarn`."""
+    monkeypatch.chdir(tmp_path)
+    with tarndb.connect("warehouse", threads=2) as session:
+        yield session
 
 
 @pytest.fixture

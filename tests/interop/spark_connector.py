@@ -1,12 +1,10 @@
 """Spark with Delta's connector takes turns with Tarn on each kind of table. `./dev spark` runs this."""
 
 import json
-import os
 import sqlite3
-from pathlib import Path
 
 import pytest
-from pyspark.sql import SparkSession
+from spark_session import QUICK_START, start_spark
 
 NUMBERS = "SELECT id, CAST(id % 3 AS INT) AS part, concat('n', id) AS name FROM range({}, {})"
 KINDS = {
@@ -23,22 +21,12 @@ KINDS = {
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     settings = {
-        "spark.jars": ",".join(map(str, Path(os.environ["TARN_DELTA_JARS"]).resolve().glob("*.jar"))),
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("spark")),
-        "spark.sql.session.timeZone": "UTC",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-        "spark.ui.enabled": "false",
+        "spark.driver.extraJavaOptions": QUICK_START,
         "spark.sql.shuffle.partitions": "1",
         "spark.sql.codegen.wholeStage": "false",
-        "spark.databricks.delta.snapshotPartitions": "1",
     }
-    session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    session = start_spark("local[1]", tmp_path_factory.mktemp("spark"), settings)
     yield session
     session.stop()
 

@@ -3,6 +3,7 @@
 import ctypes
 import datetime as dt
 import gc
+import mmap
 import os
 import signal
 import sqlite3
@@ -22,22 +23,14 @@ import pyarrow.dataset
 import pyarrow.orc
 import pytest
 import tarndb
-from conftest import BUILD
+from conftest import fails
 from tarndb import _abi
 from tarndb import functions as F
 from tarndb.window import Window
 
-os.environ["TARN_LIBRARY"] = str(BUILD / "query/libtarn.so")
 ROOT = Path(__file__).parents[2]
 ENDLESS = "SELECT sum(hash(id)) FROM range(1000000000000000)"
 HOSTILE = "x`'); DROP TABLE t; -- :a ? ${env:HOME} \\"
-
-
-@pytest.fixture
-def db(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with tarndb.connect("warehouse", threads=2) as session:
-        yield session
 
 
 @pytest.fixture
@@ -46,14 +39,12 @@ def sales(db):
     return db.createDataFrame(rows, ["id", "city", "amount"])
 
 
-def fails(error_class):
-    return pytest.raises(tarndb.TarnError, match=rf"^\[{error_class}")
-
-
 def test_structs_match_the_header(tmp_path):
     names = {"error": "Error", "session_options": "SessionOptions", "receiver": "Receiver"}
     names |= {"sql_options": "SqlOptions", "import_options": "ImportOptions", "summary": "Summary"}
-    checks = [f"TARN_{name} == {getattr(_abi, name)}" for name in ("CONFLICT", "CANCELLED", "UNDECIDED")]
+    names |= {"compact_options": "CompactOptions"}
+    constants = ("CONFLICT", "CANCELLED", "UNDECIDED", "SPLIT_BY_FILES", "SPLIT_BY_BUCKETS")
+    checks = [f"TARN_{name} == {getattr(_abi, name)}" for name in constants]
     for name, struct in ((name, getattr(_abi, kind)) for name, kind in names.items()):
         checks.append(f"sizeof(tarn_{name}) == {ctypes.sizeof(struct)}")
         checks += [f"offsetof(tarn_{name}, {f}) == {getattr(struct, f).offset}" for f, _ in struct._fields_]
@@ -319,3 +310,64 @@ def test_a_table_keeps_no_parameter(db):
 def test_a_name_is_never_read_as_a_variable(db):
     with pytest.raises(ValueError, match="variable"):
         db.range(1).withColumnRenamed("id", "${env:HOME}").collect()
+
+
+def test_input_buffers_are_borrowed_until_their_view_goes(db):
+    numbers, text = bytearray(8 * 5000), bytearray(b"sixteen letters." * 5000)
+    offsets = pa.array(range(0, len(text) + 1, 16), pa.int32()).buffers()[1]
+    before = pa.total_allocated_bytes()
+    columns = {
+        "n": pa.Array.from_buffers(pa.int64(), 5000, [None, pa.py_buffer(numbers)]),
+        "s": pa.Array.from_buffers(pa.string(), 5000, [None, offsets, pa.py_buffer(text)]),
+        "own": pa.array(range(5000)),
+    }
+    db.register("v", pa.table(columns))
+    del columns
+    numbers[0], text[8:15] = 7, b"LETTERS"
+    assert db.sql("SELECT max(n), min(s), sum(own) FROM v").first() == (7, "sixteen LETTERS.", 12497500)
+    assert pa.total_allocated_bytes() >= before + 8 * 5000
+    result = db.table("v").toArrow()
+    db.close()
+    assert pa.total_allocated_bytes() <= before
+    text.clear()  # a buffer that is still lent cannot be resized
+    assert result["s"][0].as_py() == "sixteen LETTERS."
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view(), pa.binary(20)])
+def test_nothing_is_read_past_a_borrowed_buffer(db, kind):
+    def before_a_hole(buffer):
+        if buffer is None:
+            return None
+        end = (buffer.size // mmap.PAGESIZE + 1) * mmap.PAGESIZE
+        pages = mmap.mmap(-1, end + mmap.PAGESIZE)
+        pages[end - buffer.size : end] = buffer.to_pybytes()
+        hole = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(pages, end)))
+        assert ctypes.CDLL(None).mprotect(hole, mmap.PAGESIZE, 0) == 0
+        return pa.py_buffer(memoryview(pages)[end - buffer.size : end])
+
+    texts = [f"{i:020}" for i in range(2049)]
+    columns = [pa.array(texts, kind), pa.array(range(2049), pa.int16())]
+    fenced = [pa.Array.from_buffers(c.type, len(c), list(map(before_a_hole, c.buffers()))) for c in columns]
+    db.register("v", pa.table(fenced, names=["s", "n"]))
+    query = "SELECT upper(t), n + 1 FROM (SELECT string(s) t, n FROM v) WHERE t LIKE '%0%' AND n < 3000"
+    assert db.sql(query).collect() == [(text, i + 1) for i, text in enumerate(texts)]
+
+
+def test_a_capsule_streams_and_makes_way(db):
+    endless = pa.RecordBatchReader.from_stream(db.range(10**15))
+    assert endless.read_next_batch()[0][5].as_py() == 5
+    del endless
+    with tarndb.connect("small", memory="24MB", threads=2) as small:
+        wide = small.sql("SELECT id, repeat('x', 1000) s FROM range(40000)")
+        reader = pa.RecordBatchReader.from_stream(wide)
+        first, before = reader.read_next_batch(), pa.total_allocated_bytes()
+        assert small.createDataFrame(small.range(7)).count() == 7
+    ids = first[0].to_pylist()
+    for batch in reader:
+        ids += batch[0].to_pylist()
+        assert pa.total_allocated_bytes() - before < 8 << 20
+    assert ids == list(range(40000))
+    late = pa.RecordBatchReader.from_stream(db.sql("SELECT 1 div (id - 500000) FROM range(600000)"))
+    assert db.range(2).count() == 2
+    with pytest.raises(Exception, match="DIVIDE_BY_ZERO"):
+        late.read_all()

@@ -7,6 +7,8 @@ python.install_sources(files(
   'tarndb/_engine.py',
   'tarndb/_source.py',
   'tarndb/_sql.py',
+  'tarndb/_stream.py',
+  'tarndb/cluster.py',
   'tarndb/column.py',
   'tarndb/dataframe.py',
   'tarndb/errors.py',
@@ -18,6 +20,16 @@ python.install_sources(files(
   'tarndb/window.py',
   'tarndb/writer.py',
 ), subdir: 'tarndb', install_tag: 'wheel')
+python.install_sources(files(
+  'tarndb/spark/__init__.py',
+  'tarndb/spark/_context.py',
+  'tarndb/spark/_filters.py',
+  'tarndb/spark/_jobs.py',
+  'tarndb/spark/_options.py',
+  'tarndb/spark/_reader.py',
+  'tarndb/spark/_source.py',
+  'tarndb/spark/_writer.py',
+), subdir: 'tarndb/spark', install_tag: 'wheel')
 
 copy = [find_program('cp'), '@INPUT@', '@OUTPUT@']
 custom_target(input: tarn_library, output: 'libtarn.so', command: copy, install: true, install_tag: 'wheel',

@@ -1,4 +1,6 @@
 /* OPTIMIZE and automatic compaction: each batch of files is scanned into a table sink and committed. */
+#include "commands/maintain/optimize.h"
+
 #include "bind/build.h"
 #include "commands/commands.h"
 #include "commands/maintain/z_order.h"
@@ -123,7 +125,7 @@ static tarn_status commit(optimizer *o, tarn_transaction *txn) {
     return TARN_OK;
 }
 
-static tarn_status fill_and_commit(optimizer *o, tarn_transaction *txn, const tarn_indexes *files) {
+static tarn_status fill(optimizer *o, tarn_transaction *txn, const tarn_indexes *files) {
     tarn_query *q = o->q;
     int64_t expected_rows = 0;
     tarn_transaction_keep_data(txn);
@@ -135,7 +137,7 @@ static tarn_status fill_and_commit(optimizer *o, tarn_transaction *txn, const ta
     }
     TRY(rewrite(o, txn, files));
     uint64_t rows = tarn_transaction_count(txn).added_rows;
-    if (expected_rows < 0 || rows == (uint64_t)expected_rows) return commit(o, txn);
+    if (expected_rows < 0 || rows == (uint64_t)expected_rows) return TARN_OK;
     return tarn_fail(q->err, TARN_CORRUPT, "DELTA_NUM_RECORDS_MISMATCH",
                      "the files to rewrite hold %" PRIu64 " rows, but the log of %s says %" PRId64
                      "; run `tarn verify`",
@@ -145,7 +147,8 @@ static tarn_status fill_and_commit(optimizer *o, tarn_transaction *txn, const ta
 static tarn_status run_batch(optimizer *o, const tarn_indexes *files) {
     SCOPED(tarn_transaction_freep) tarn_transaction *txn = NULL;
     TRY(tarn_transaction_begin(&o->q->env, o->snapshot, &txn, o->q->err));
-    return tarn_transaction_blame(txn, fill_and_commit(o, txn, files), o->q->err);
+    tarn_status status = fill(o, txn, files);
+    return tarn_transaction_blame(txn, status ? status : commit(o, txn), o->q->err);
 }
 
 /* Batches share no files, so all start from one snapshot, and one that loses to a rival stops no other. */
@@ -173,6 +176,13 @@ static tarn_status open_latest(optimizer *o, const char *path) {
     return tarn_own_snapshot(o->q, o->snapshot);
 }
 
+static void summarize(const optimizer *o) {
+    tarn_summary_count(o->q, "files_removed", (int64_t)o->totals.removed_files);
+    tarn_summary_count(o->q, "files_added", (int64_t)o->totals.added_files);
+    tarn_summary_count(o->q, "bytes_removed", (int64_t)o->totals.removed_bytes);
+    tarn_summary_count(o->q, "bytes_added", (int64_t)o->totals.added_bytes);
+}
+
 tarn_status tarn_command_optimize(tarn_query *q, const tarn_statement *s) {
     tarn_opened_table table;
     TRY(tarn_open_table(q, &s->table, &table));
@@ -186,10 +196,7 @@ tarn_status tarn_command_optimize(tarn_query *q, const tarn_statement *s) {
         }
         TRY(open_latest(&o, table.snapshot->path));
     }
-    tarn_summary_count(q, "files_removed", (int64_t)o.totals.removed_files);
-    tarn_summary_count(q, "files_added", (int64_t)o.totals.added_files);
-    tarn_summary_count(q, "bytes_removed", (int64_t)o.totals.removed_bytes);
-    tarn_summary_count(q, "bytes_added", (int64_t)o.totals.added_bytes);
+    summarize(&o);
     return TARN_OK;
 }
 
@@ -198,4 +205,30 @@ tarn_status tarn_auto_compact(tarn_query *q, const char *path) {
     bool leaves_work;
     TRY(open_latest(&o, path));
     return run_pass(&o, &leaves_work);
+}
+
+tarn_status tarn_optimize_choose_files(tarn_query *q, const tarn_statement *s, tarn_snapshot *snapshot,
+                                       tarn_indexes *out) {
+    tarn_compaction_plan plan;
+    TRY(choose_batches(&(optimizer){q, s, snapshot}, &plan));
+    for (size_t i = 0; i < plan.batches.count; i++)
+        for (size_t j = 0; j < plan.batches.items[i].count; j++)
+            APPEND(q, *out, plan.batches.items[i].items[j]);
+    return TARN_OK;
+}
+
+tarn_status tarn_optimize_rewrite_all(tarn_query *q, const tarn_statement *s, tarn_transaction *txn) {
+    optimizer o = {q, s, tarn_transaction_snapshot(txn)};
+    tarn_compaction_plan unused;
+    tarn_indexes files = {0};
+    TRY(choose_batches(&o, &unused)); /* for the options */
+    for (uint32_t i = 0; i < o.snapshot->file_count; i++) APPEND(q, files, i);
+    return fill(&o, txn, &files);
+}
+
+tarn_status tarn_optimize_commit(tarn_query *q, const tarn_statement *s, tarn_transaction *txn) {
+    optimizer o = {q, s};
+    if (!tarn_transaction_is_empty(txn)) TRY(commit(&o, txn));
+    summarize(&o);
+    return TARN_OK;
 }

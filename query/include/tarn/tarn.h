@@ -115,6 +115,12 @@ typedef struct {
     int64_t version;
 } tarn_write_id;
 
+typedef enum {
+    TARN_SPLIT_NONE,
+    TARN_SPLIT_BY_FILES,  /* for a query that works row by row */
+    TARN_SPLIT_BY_BUCKETS /* for one whose joins, groups and windows cover its tables' bucket keys */
+} tarn_split_kind;
+
 typedef struct {
     const tarn_parameter *parameters;
     size_t parameter_count;
@@ -122,6 +128,11 @@ typedef struct {
     const char *output_file; /* rows go there, in the format of its ending, and not to the receiver */
     /* Lets a temporary view hold parameters, which the caller then passes to each statement that reads it. */
     bool parameters_recur;
+    /* A query is not run, but gives a row of text for each of its splits: shares of its tables as they are
+     * now, whose results together are the query's. A query for which that would not hold is refused. */
+    tarn_split_kind split_by;
+    size_t split_bytes; /* of files in a split by files; default: 64 MB */
+    const char *split;  /* one of those rows, from any session: the same query then reads only that share */
 } tarn_sql_options;
 
 /* Runs statements, each its own transaction, up to the first that fails. `options` and `receiver` may be
@@ -142,8 +153,9 @@ TARN_API TARN_MUST_USE tarn_status tarn_sql_stream(tarn_session *session, const 
                                                    const tarn_receiver *receiver,
                                                    struct ArrowArrayStream *out, tarn_error *err);
 
-/* Creates or replaces a temporary view with a copy of the stream's rows, which spills when memory is short.
- * `name` is written as in SQL. Reads the stream to its end, and releases it, after a failure too. */
+/* Creates or replaces a temporary view of the stream's rows. `name` is written as in SQL. Reads the stream to
+ * its end, and releases it, after a failure too. The view keeps the arrays and reads them in place, until it
+ * goes or memory runs short and it moves their rows to disk. */
 TARN_API TARN_MUST_USE tarn_status tarn_register_stream(tarn_session *session, const char *name,
                                                         struct ArrowArrayStream *stream, tarn_error *err);
 
@@ -225,6 +237,47 @@ TARN_API TARN_MUST_USE tarn_status tarn_doctor(tarn_session *session, const char
 /* Describes the warehouse's tables and the settings and, if asked, the user's recent statements there. */
 TARN_API TARN_MUST_USE tarn_status tarn_overview(tarn_session *session, bool with_statements,
                                                  tarn_profile_callback give, void *context, tarn_error *err);
+
+/* Jobs: one write or OPTIMIZE whose files many processes make. The driver begins a job and sends it to the
+ * tasks. Each attempt at a task writes files and gives a result. The driver commits one result for each task,
+ * or aborts. Jobs, tasks and results are text, and each call may be in another process that has the same
+ * warehouse and settings. A commit and an abort of one job must not run at once. */
+
+/* The text lasts for the callback. */
+typedef void (*tarn_ticket_callback)(void *context, const char *text);
+
+/* Gives the job, or nothing if the mode or `write_id` says to skip the write. `options->query` only tells the
+ * columns that tasks will bring, and is not run. A job cannot merge. */
+TARN_API TARN_MUST_USE tarn_status tarn_job_import(tarn_session *session, const char *table,
+                                                   const tarn_import_options *options,
+                                                   tarn_ticket_callback give, void *context, tarn_error *err);
+
+/* Writes the stream's rows, which must meet the table's constraints, and gives the result. Holds one array at
+ * a time. Releases the stream, after a failure too. */
+TARN_API TARN_MUST_USE tarn_status tarn_job_write(tarn_session *session, const char *job,
+                                                  struct ArrowArrayStream *stream, tarn_ticket_callback give,
+                                                  void *context, tarn_error *err);
+
+/* Gives the job and then each of its tasks, or nothing if no file is worth rewriting. A task has whole
+ * partitions or buckets, until they make `task_bytes` (0: 64 MB). */
+TARN_API TARN_MUST_USE tarn_status tarn_job_compact(tarn_session *session, const char *table,
+                                                    const tarn_compact_options *options, size_t task_bytes,
+                                                    tarn_ticket_callback give, void *context,
+                                                    tarn_error *err);
+
+/* Carries out one of those tasks, and gives the result. */
+TARN_API TARN_MUST_USE tarn_status tarn_job_rewrite(tarn_session *session, const char *job, const char *task,
+                                                    tarn_ticket_callback give, void *context,
+                                                    tarn_error *err);
+
+/* Commits the files of these results as one version, and ends the job. It is not run again after
+ * TARN_CONFLICT. A failure deletes the job's files, unless it is TARN_UNDECIDED. */
+TARN_API TARN_MUST_USE tarn_status tarn_job_commit(tarn_session *session, const char *job,
+                                                   const char *const *results, size_t count,
+                                                   const tarn_receiver *receiver, tarn_error *err);
+
+/* Deletes the files of every attempt, and ends the job. Does nothing once a commit has been tried. */
+TARN_API TARN_MUST_USE tarn_status tarn_job_abort(tarn_session *session, const char *job, tarn_error *err);
 
 /* Helpers for front ends */
 

@@ -18,6 +18,7 @@ from functools import cache
 from pathlib import Path
 
 CONFLICT, CANCELLED, UNDECIDED = 5, 6, 10
+SPLIT_BY_FILES, SPLIT_BY_BUCKETS = 1, 2
 SAVE_MODES = {"append": 0, "overwrite": 1, "ignore": 2, "error": 3, "errorifexists": 3, "merge": 4}
 
 
@@ -34,6 +35,7 @@ class Summary(Structure):
 
 
 NoticeCallback = CFUNCTYPE(None, c_void_p, c_char_p)
+TicketCallback = NoticeCallback
 SummaryCallback = CFUNCTYPE(None, c_void_p, POINTER(Summary))
 
 
@@ -77,6 +79,9 @@ class SqlOptions(Structure):
         ("write_id", WriteId),
         ("output_file", c_char_p),
         ("parameters_recur", c_bool),
+        ("split_by", c_int),
+        ("split_bytes", c_size_t),
+        ("split", c_char_p),
     ]
 
 
@@ -104,6 +109,10 @@ class ImportOptions(Structure):
     ]
 
 
+class CompactOptions(Structure):
+    _fields_ = [("where", c_char_p), ("zorder_by", c_char_p), ("target_bytes", c_size_t)]
+
+
 class ArrowArrayStream(Structure):
     _fields_ = [
         (name, c_void_p) for name in ("get_schema", "get_next", "get_last_error", "release", "private_data")
@@ -127,6 +136,12 @@ def library() -> ctypes.CDLL:
     tarn.tarn_sql_stream.argtypes = [pointer, text, c_size_t, pointer, pointer, pointer, pointer]
     tarn.tarn_register_stream.argtypes = [pointer, text, pointer, pointer]
     tarn.tarn_import.argtypes = [pointer, text, pointer, pointer, pointer]
+    tarn.tarn_job_import.argtypes = [pointer, text, pointer, pointer, pointer, pointer]
+    tarn.tarn_job_write.argtypes = [pointer, text, pointer, pointer, pointer, pointer]
+    tarn.tarn_job_compact.argtypes = [pointer, text, pointer, c_size_t, pointer, pointer, pointer]
+    tarn.tarn_job_rewrite.argtypes = [pointer, text, text, pointer, pointer, pointer]
+    tarn.tarn_job_commit.argtypes = [pointer, text, pointer, c_size_t, pointer, pointer]
+    tarn.tarn_job_abort.argtypes = [pointer, text, pointer]
     tarn.tarn_parse_size.argtypes = [text, pointer]
     tarn.tarn_parse_size.restype = c_bool
     return tarn
@@ -136,3 +151,16 @@ def encode(text: str | None) -> bytes | None:
     if text is not None and "\0" in text:
         raise ValueError(f"a name, path or setting cannot hold a NUL character: {text!r}")
     return None if text is None else text.encode()
+
+
+def bytes_of(size: int | str) -> int:
+    parsed = c_int64()
+    if not library().tarn_parse_size(encode(str(size)), ctypes.byref(parsed)) or parsed.value < 0:
+        raise ValueError(f"{size!r} is not a size, such as '512MB' or '4g'")
+    return parsed.value
+
+
+def save_mode(name: str) -> int:
+    if name.lower() not in SAVE_MODES:
+        raise ValueError(f"{name!r} is not a mode; there are {', '.join(SAVE_MODES)}")
+    return SAVE_MODES[name.lower()]

@@ -6,7 +6,6 @@ import ctypes
 import json
 import logging
 import os
-import re
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,14 +18,13 @@ import pyarrow as pa
 from tarndb import _abi
 from tarndb._abi import encode
 from tarndb._sql import Parameter
+from tarndb._stream import Stream, next_batch
 from tarndb.errors import Cancelled, CommitConflict, CommitUnknown, TarnError
 
 T = TypeVar("T")
 Summary = dict[str, Any]
 
 _BY_STATUS = {_abi.CONFLICT: CommitConflict, _abi.CANCELLED: Cancelled, _abi.UNDECIDED: CommitUnknown}
-_STREAM_ERROR = re.compile(r"\[([\w.]+)\] (.*)", re.DOTALL)
-_CANCEL_CLASSES = ("CANCELLED", "TIMEOUT")
 
 
 def _log_notice(_context: int, text: bytes) -> None:
@@ -43,17 +41,6 @@ def _check(function: Callable[..., int], *arguments: object) -> None:
         raise kind(error.error_class.decode(), error.message.decode(errors="replace"))
 
 
-def _next_batch(reader: pa.RecordBatchReader) -> pa.RecordBatch | None:
-    try:
-        return reader.read_next_batch()
-    except StopIteration:
-        return None
-    except (OSError, pa.ArrowException) as failure:
-        if not (found := _STREAM_ERROR.match(str(failure))):
-            raise
-        raise (Cancelled if found[1] in _CANCEL_CLASSES else TarnError)(found[1], found[2]) from None
-
-
 def _bound(parameters: Sequence[Parameter]) -> dict[str, Any]:
     items = [_abi.Parameter(encode(p.name), encode(p.value), encode(p.type)) for p in parameters]
     return {"parameters": (_abi.Parameter * len(items))(*items), "parameter_count": len(items)}
@@ -66,11 +53,12 @@ def _receiver(summary: Summary) -> _abi.Receiver:
     return _abi.Receiver(summary=_abi.SummaryCallback(keep))
 
 
-def _bytes_of(size: int | str) -> int:
-    parsed = ctypes.c_int64()
-    if not _abi.library().tarn_parse_size(encode(str(size)), byref(parsed)) or parsed.value < 0:
-        raise ValueError(f"{size!r} is not a size, such as '512MB' or '4g'")
-    return parsed.value
+def _encoded(fields: Mapping[str, object]) -> dict[str, object]:
+    return {key: encode(value) if isinstance(value, str) else value for key, value in fields.items()}
+
+
+def _stream_in(capsule: object) -> int:
+    return int(_abi.capsule_pointer(capsule, b"arrow_array_stream"))
 
 
 def _close(handle: ctypes.c_void_p, process: int) -> None:
@@ -96,8 +84,10 @@ class Engine:
         self._cancel_sent = False
         self._worker: threading.Thread | None = None
         self._process = os.getpid()
+        self._temp_dir = temp_dir
+        self._yielding: weakref.ref[Stream] | None = None  # an open stream that makes way for other calls
         pairs = (_abi.Pair * len(settings))(*(_abi.Pair(encode(k), encode(v)) for k, v in settings.items()))
-        limits = (threads, _bytes_of(memory), timeout)
+        limits = (threads, _abi.bytes_of(memory), timeout)
         options = _abi.SessionOptions(
             encode(warehouse), encode(temp_dir), *limits, pairs, len(pairs), _NOTICE_CALLBACK
         )
@@ -137,6 +127,15 @@ class Engine:
                 self._cancel_sent = False
 
     def _call(self, work: Callable[[], T]) -> T:
+        def after_making_way() -> T:
+            stream, self._yielding = self._yielding and self._yielding(), None
+            if stream:
+                stream.set_aside(self._temp_dir)
+            return work()
+
+        return self._take_turn(after_making_way)
+
+    def _take_turn(self, work: Callable[[], T]) -> T:
         """Works on another thread, since Python handles signals only between the main thread's calls."""
         if os.getpid() != self._process:
             raise TarnError("SESSION_CLOSED", "a session does not survive a fork; connect in this process")
@@ -157,53 +156,91 @@ class Engine:
             del outcome  # a cycle through the traceback would keep an open stream, and so the session, busy
 
     def _open(
-        self, text: str, parameters: Sequence[Parameter], receiver: _abi.Receiver, file: str | None = None
+        self,
+        text: str,
+        parameters: Sequence[Parameter],
+        receiver: _abi.Receiver,
+        fields: Mapping[str, object],
     ) -> pa.RecordBatchReader:
         sql, stream = text.encode(), _abi.ArrowArrayStream()
-        options = _abi.SqlOptions(**_bound(parameters), output_file=encode(file), parameters_recur=True)
+        options = _abi.SqlOptions(**_bound(parameters), **_encoded(fields), parameters_recur=True)
         arguments = (sql, len(sql), byref(options), byref(receiver), byref(stream))
         _check(self._tarn.tarn_sql_stream, self._handle, *arguments)
         return pa.RecordBatchReader._import_from_c(ctypes.addressof(stream))
 
-    def run(
-        self, text: str, parameters: Sequence[Parameter], file: str | None = None
-    ) -> tuple[pa.Table, Summary]:
+    def run(self, text: str, parameters: Sequence[Parameter], **fields: object) -> tuple[pa.Table, Summary]:
+        """`fields` are those of tarn_sql_options."""
         summary: Summary = {}
         receiver = _receiver(summary)
 
         def read_all() -> pa.Table:
-            with self._open(text, parameters, receiver, file) as reader:
-                return pa.Table.from_batches(list(iter(lambda: _next_batch(reader), None)), reader.schema)
+            with self._open(text, parameters, receiver, fields) as reader:
+                return pa.Table.from_batches(list(iter(lambda: next_batch(reader), None)), reader.schema)
 
         return self._call(read_all), summary
 
     def stream(
-        self, text: str, parameters: Sequence[Parameter]
+        self, text: str, parameters: Sequence[Parameter], makes_way: bool = False, split: str | None = None
     ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-        reader = self._call(lambda: self._open(text, parameters, _abi.Receiver()))
+        """Until its end other calls fail, or if it `makes_way` move its remaining rows to disk."""
 
-        def batches() -> Iterator[pa.RecordBatch]:
-            with reader:
-                while (batch := self._call(lambda: _next_batch(reader))) is not None:
-                    yield batch
+        def start() -> Stream:
+            opened = Stream(self._open(text, parameters, _abi.Receiver(), {"split": split}))
+            self._yielding = weakref.ref(opened) if makes_way else None
+            return opened
 
-        return reader.schema, batches()
+        def batches(stream: Stream) -> Iterator[pa.RecordBatch]:
+            def read() -> pa.RecordBatch | None:
+                return stream.read() if stream.is_set_aside else self._take_turn(stream.read)
+
+            try:
+                yield from iter(read, None)
+            finally:
+                if not makes_way:  # else another thread may be setting it aside
+                    stream.close()
+
+        stream = self._call(start)
+        return stream.schema, batches(stream)
+
+    def _invoke(self, function: Callable[..., int], *arguments: object) -> None:
+        self._call(lambda: _check(function, self._handle, *arguments))
+
+    def _summary_of(self, function: Callable[..., int], *arguments: object) -> Summary:
+        summary: Summary = {}
+        self._invoke(function, *arguments, byref(_receiver(summary)))
+        return summary
+
+    def _tickets_of(self, function: Callable[..., int], *arguments: object) -> list[str]:
+        tickets: list[bytes] = []
+        self._invoke(function, *arguments, _abi.TicketCallback(lambda _, text: tickets.append(text)), None)
+        return [ticket.decode() for ticket in tickets]
 
     def register(self, quoted_name: str, data: Any) -> None:
         capsule = data.__arrow_c_stream__()
+        self._invoke(self._tarn.tarn_register_stream, encode(quoted_name), _stream_in(capsule))
 
-        def read() -> None:
-            stream = _abi.capsule_pointer(capsule, b"arrow_array_stream")
-            _check(self._tarn.tarn_register_stream, self._handle, encode(quoted_name), stream)
+    def save(self, table: str, parameters: Sequence[Parameter], **fields: object) -> Summary:
+        """`fields` are those of tarn_import_options, as for the next."""
+        options = _abi.ImportOptions(**_encoded(fields), **_bound(parameters))
+        return self._summary_of(self._tarn.tarn_import, encode(table), byref(options))
 
-        self._call(read)
+    def begin_import(self, table: str, **fields: object) -> str | None:
+        options = _abi.ImportOptions(**_encoded(fields))
+        return next(iter(self._tickets_of(self._tarn.tarn_job_import, encode(table), byref(options))), None)
 
-    def save(self, table: str, parameters: Sequence[Parameter], **fields: str | int | None) -> Summary:
-        """`fields` are those of tarn_import_options."""
-        summary: Summary = {}
-        receiver = _receiver(summary)
-        given = {key: encode(value) if isinstance(value, str) else value for key, value in fields.items()}
-        options = _abi.ImportOptions(**given, **_bound(parameters))
-        arguments = (self._handle, encode(table), byref(options), byref(receiver))
-        self._call(lambda: _check(self._tarn.tarn_import, *arguments))
-        return summary
+    def begin_compaction(self, table: str, options: _abi.CompactOptions, task_bytes: int) -> list[str]:
+        return self._tickets_of(self._tarn.tarn_job_compact, encode(table), byref(options), task_bytes)
+
+    def write_for_job(self, job: str, data: Any) -> str:
+        capsule = data.__arrow_c_stream__()
+        return self._tickets_of(self._tarn.tarn_job_write, encode(job), _stream_in(capsule))[0]
+
+    def rewrite_for_job(self, job: str, task: str) -> str:
+        return self._tickets_of(self._tarn.tarn_job_rewrite, encode(job), encode(task))[0]
+
+    def commit_job(self, job: str, results: Sequence[str]) -> Summary:
+        texts = (ctypes.c_char_p * len(results))(*map(encode, results))
+        return self._summary_of(self._tarn.tarn_job_commit, encode(job), texts, len(texts))
+
+    def abort_job(self, job: str) -> None:
+        self._invoke(self._tarn.tarn_job_abort, encode(job))

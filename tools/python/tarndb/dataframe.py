@@ -272,8 +272,9 @@ class DataFrame:
         return self.toArrow().to_pandas()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """The whole result, so that a reader may hold several of one session's at once."""
-        return self.toArrow().__arrow_c_stream__(requested_schema)
+        """Streams. If the session is needed before the end, the remaining rows wait on disk."""
+        reader = pa.RecordBatchReader.from_batches(*self.session._stream(self._query(), makes_way=True))
+        return reader.__arrow_c_stream__(requested_schema)
 
     def toArrowReader(self) -> pa.RecordBatchReader:
         """Streams with bounded memory. The session runs nothing else until it is read or deleted."""

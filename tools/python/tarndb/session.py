@@ -83,7 +83,9 @@ class Session:
         return self._frame(sql("SELECT * FROM ", call("range", map(literal, bounds))))
 
     def createDataFrame(self, data: Any, schema: Sequence[str] | None = None) -> DataFrame:
-        """Copies anything with __arrow_c_stream__, or a list of dicts or tuples. `schema` is the names."""
+        """Takes anything with __arrow_c_stream__, whose buffers it shares, or a list of dicts or tuples.
+
+        `schema` is the names."""
         if isinstance(schema, str):
             raise TypeError("schema is a list of names; for types, pass a pyarrow table, or cast afterwards")
         pandas = sys.modules.get("pandas")
@@ -98,7 +100,7 @@ class Session:
         return frame.toDF(*schema) if schema else frame
 
     def register(self, name: str, data: Any) -> None:
-        """Creates or replaces a temporary view with a copy of `data`, as createDataFrame takes it."""
+        """Creates or replaces a temporary view of `data`, as createDataFrame takes it."""
         self.createDataFrame(data).createOrReplaceTempView(name)
 
     @property
@@ -157,13 +159,13 @@ class Session:
         return text_of(pieces), list({piece for piece in needed if isinstance(piece, Parameter)})
 
     def _run(self, pieces: Sql, prefix: str = "", file: str | None = None) -> pa.Table:
-        return self._engine.run(*self._prepare(pieces, prefix), file)[0]
+        return self._engine.run(*self._prepare(pieces, prefix), output_file=file)[0]
 
     def _rows(self, text: str) -> list[Row]:
         return list(rows_of(self._run((text,)).to_batches()))
 
-    def _stream(self, pieces: Sql) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-        return self._engine.stream(*self._prepare(pieces))
+    def _stream(self, pieces: Sql, makes_way: bool = False) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        return self._engine.stream(*self._prepare(pieces), makes_way)
 
     def _save(self, table: str, query: Sql, fields: Mapping[str, str | int]) -> Summary:
         text, parameters = self._prepare(query)

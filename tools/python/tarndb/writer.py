@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from tarndb._abi import SAVE_MODES
+from tarndb._abi import SAVE_MODES, save_mode
 from tarndb._sql import Sql, quote, quote_path
 from tarndb.column import flattened
 
@@ -24,9 +24,7 @@ class DataFrameWriter:
         return self
 
     def mode(self, saveMode: str) -> DataFrameWriter:
-        if saveMode.lower() not in SAVE_MODES:
-            raise ValueError(f"{saveMode!r} is not a mode; there are {', '.join(SAVE_MODES)}")
-        self._fields["mode"] = SAVE_MODES[saveMode.lower()]
+        self._fields["mode"] = save_mode(saveMode)
         return self
 
     def format(self, source: str) -> DataFrameWriter:
@@ -72,6 +70,10 @@ class DataFrameWriter:
         return self._session._save(table, self._query, self._fields)
 
 
-def delta_path(path: str | os.PathLike[str]) -> str:
+def absolute(path: str | os.PathLike[str]) -> str:
     text = os.fspath(path)
-    return f"delta.{quote(text if '://' in text else os.path.abspath(text))}"
+    return text if "://" in text else os.path.abspath(text)
+
+
+def delta_path(path: str | os.PathLike[str]) -> str:
+    return f"delta.{quote(absolute(path))}"

@@ -1,0 +1,5 @@
+query_sources += files(
+  'jobs.c',
+  'locality.c',
+  'splits.c',
+)
