@@ -1,14 +1,12 @@
 /* The rules of the catalog's changes. */
 #include <ctype.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "core/random.h"
 #include "core/value_text.h"
 #include "folder.h"
-#include "journal.h"
-#include "log/log_file.h"
+#include "removal.h"
 
 static int compare_entries(const void *a, const void *b) {
     const tarn_catalog_entry *x = *(const tarn_catalog_entry *const *)a,
@@ -52,20 +50,6 @@ static tarn_status check_database(const tarn_catalog *catalog, const char *datab
     return tarn_fail(err, TARN_NOT_FOUND, "SCHEMA_NOT_FOUND", "there is no database `%s`", database);
 }
 
-static bool is_within(const char *path, const char *folder) {
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
-}
-
-/* A table or database whose files lie at or below `folder`; NULL if there is none. */
-static const tarn_catalog_entry *find_user(const tarn_catalog *catalog, const char *folder) {
-    for (size_t i = 0; i < catalog->entries.count; i++) {
-        const tarn_catalog_entry *entry = catalog->entries.items[i];
-        if (entry && entry->location && is_within(entry->location, folder)) return entry;
-    }
-    return NULL;
-}
-
 tarn_status tarn_catalog_new_location(tarn_catalog *catalog, const tarn_env *env, const char *database,
                                       const char *name, tarn_arena *arena, const char **out,
                                       tarn_error *err) {
@@ -87,53 +71,13 @@ tarn_status tarn_catalog_new_location(tarn_catalog *catalog, const tarn_env *env
     if (status && status != TARN_NOT_FOUND) return status;
     const char *inner = tarn_catalog_inner_path(catalog, *out);
     /* The catalog's own folder starts with an underscore. */
-    if (status && *name != '_' && !find_user(catalog, *out) &&
+    if (status && *name != '_' && !tarn_catalog_find_user(catalog, *out) &&
         !(inner && tarn_name_map_find(&catalog->used_index, inner, strlen(inner))))
         return TARN_OK;
     tarn_uuid suffix;
     TRY(tarn_uuid_new(&suffix, err));
     TRY_ALLOC(*out = tarn_arena_printf(arena, "%s-%.8s", *out, suffix.text), err);
     return TARN_OK;
-}
-
-/* Whether an external table reaches the folder by another path, through a link or `..`. */
-static bool has_alias(const tarn_catalog *catalog, const char *folder) {
-    char real_folder[PATH_MAX], real_location[PATH_MAX];
-    if (*folder != '/' || !realpath(folder, real_folder)) return false;
-    for (size_t i = 0; i < catalog->entries.count; i++) {
-        const tarn_catalog_entry *entry = catalog->entries.items[i];
-        if (entry && entry->kind == TARN_CATALOG_EXTERNAL && entry->location &&
-            realpath(entry->location, real_location) && is_within(real_location, real_folder))
-            return true;
-    }
-    return false;
-}
-
-/* The log goes first: without it the folder is no table, and stale writers stop. */
-static tarn_status remove_table_files(const tarn_catalog *catalog, const tarn_env *env, const char *location,
-                                      tarn_error *err) {
-    SCOPED(tarn_arena_done) tarn_arena arena = {.budget = env->budget};
-    const char *log;
-    if (find_user(catalog, location) || has_alias(catalog, location) ||
-        !tarn_catalog_inner_path(catalog, location))
-        return TARN_OK;
-    /* What a link leads to is not the warehouse's to delete. */
-    tarn_status status = tarn_folder_refuse_links(env, location, strlen(catalog->warehouse), err);
-    if (status) return status == TARN_INVALID ? TARN_OK : status;
-    TRY_ALLOC(log = tarn_arena_printf(&arena, "%s/" TARN_LOG_FOLDER, location), err);
-    /* A writer that is about to fail can put a file into a folder that was just emptied. */
-    status = TARN_IO;
-    for (int attempt = 0; attempt < 3 && status == TARN_IO; attempt++) {
-        status = tarn_folder_remove(env, log, err);
-        if (!status) status = tarn_folder_remove(env, location, err);
-    }
-    return status;
-}
-
-tarn_status tarn_catalog_discard(tarn_catalog *catalog, const tarn_env *env, const char *location,
-                                 tarn_error *err) {
-    TRY(tarn_catalog_refresh(catalog, env, err));
-    return remove_table_files(catalog, env, location, err);
 }
 
 static tarn_status check_free(const tarn_catalog *catalog, const tarn_catalog_entry *entry,
@@ -169,25 +113,6 @@ static tarn_status plan_drop(const tarn_catalog *catalog, const tarn_catalog_ent
     return TARN_OK;
 }
 
-static tarn_status remove_dropped_files(const tarn_catalog *catalog, const tarn_env *env,
-                                        const tarn_catalog_change *change, tarn_arena *arena,
-                                        tarn_error *err) {
-    for (size_t i = 0; i < change->dropped.count; i++) {
-        const tarn_catalog_entry *entry = change->dropped.items[i];
-        if (change->put && change->put->location && entry->location &&
-            strcmp(change->put->location, entry->location) == 0)
-            continue;
-        if (entry->kind == TARN_CATALOG_MANAGED && entry->location)
-            TRY_IN(remove_table_files(catalog, env, entry->location, err), err,
-                   "the files of `%s`, which is dropped all the same", entry->name);
-        if (entry->name) continue;
-        char *inside;
-        TRY_ALLOC(inside = tarn_arena_printf(arena, "%s/%s.db/", catalog->warehouse, entry->database), err);
-        if (!strchr(entry->database, '/')) tarn_folder_remove_empty(env, inside, strlen(catalog->warehouse));
-    }
-    return TARN_OK;
-}
-
 /* Either of `found` and `entry` may be NULL. */
 static tarn_status change(tarn_catalog *catalog, const tarn_env *env, const tarn_catalog_entry *found,
                           const tarn_catalog_entry *entry, bool cascade, tarn_error *err) {
@@ -199,13 +124,15 @@ static tarn_status change(tarn_catalog *catalog, const tarn_env *env, const tarn
     for (;;) {
         tarn_catalog_change planned = {.put = entry ? &put : NULL};
         TRY(tarn_catalog_refresh(catalog, env, err));
+        tarn_catalog_finish_drops(catalog, env, planned.put);
         if (found)
             TRY(plan_drop(catalog, found, entry && strcmp(put.database, found->database) == 0, cascade,
                           &arena, &planned.dropped, err));
         if (entry) TRY(check_free(catalog, &put, found, err));
+        TRY(tarn_catalog_mark_dropped(catalog, env, &planned, err));
         tarn_status status = tarn_catalog_commit(catalog, env, &planned, err);
         if (status == TARN_EXISTS) continue;
-        return status ? status : remove_dropped_files(catalog, env, &planned, &arena, err);
+        return status ? status : tarn_catalog_remove_dropped(catalog, env, &planned, err);
     }
 }
 

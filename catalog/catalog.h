@@ -51,14 +51,15 @@ MUST_USE tarn_status tarn_catalog_list(const tarn_catalog *catalog, const char *
                                        tarn_catalog_entries *out, tarn_error *err);
 
 /* The folder for a new managed table: empty, and never used before. Commit the table's first version there,
- * then call tarn_catalog_create; if a rival took the name meanwhile, call tarn_catalog_discard. */
+ * then call tarn_catalog_create; if a rival took the name meanwhile, retract that version. */
 MUST_USE tarn_status tarn_catalog_new_location(tarn_catalog *catalog, const tarn_env *env,
                                                const char *database, const char *name, tarn_arena *arena,
                                                const char **out, tarn_error *err);
 
-/* Removes the files of a managed table that never entered the catalog. */
-MUST_USE tarn_status tarn_catalog_discard(tarn_catalog *catalog, const tarn_env *env, const char *location,
-                                          tarn_error *err);
+/* Removes, if it can, the files that the latest change left by crashing during a drop. Every change does this
+ * first. The files of `coming`, an entry that is about to be made, stay; it may be NULL. */
+void tarn_catalog_finish_drops(const tarn_catalog *catalog, const tarn_env *env,
+                               const tarn_catalog_entry *coming);
 
 /* The changes. Each is checked against the very latest state, and fails with Spark's error class: TARN_EXISTS
  * if the new name is taken, TARN_NOT_FOUND if the database is missing. Those that take an entry that was

@@ -118,6 +118,7 @@ static tarn_status apply_action(void *context, const tarn_json *action, tarn_err
     const char *database, *name, *folder;
     catalog->is_damaged = true;
     if (tarn_json_key_is(action, "commitInfo")) {
+        catalog->last_used.count = 0;
         catalog->version = tarn_json_member_integer(action, "version", catalog->version);
         if (tarn_json_member_integer(action, "format", 0) == FORMAT_VERSION) return TARN_OK;
         return tarn_fail(err, TARN_UNSUPPORTED, "UNSUPPORTED_FEATURE",
@@ -131,6 +132,7 @@ static tarn_status apply_action(void *context, const tarn_json *action, tarn_err
     }
     if (!tarn_json_key_is(action, "used")) return TARN_OK;
     TRY(tarn_json_member_text(arena, action, "folder", true, &folder, err));
+    PUSH(catalog->last_used, arena, err, folder);
     if (tarn_name_map_find(&catalog->used_index, folder, strlen(folder))) return TARN_OK;
     PUSH(catalog->used_folders, arena, err, folder);
     TRY_ALLOC(tarn_name_map_put(&catalog->used_index, arena, folder, strlen(folder), 0), err);

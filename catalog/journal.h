@@ -15,6 +15,7 @@ struct tarn_catalog {
     TARN_LIST(const char *)
     used_folders; /* within the warehouse: those of managed tables that were dropped */
     tarn_name_map used_index;
+    TARN_LIST(const char *) last_used; /* those that the last change, or the summary, names */
 };
 
 /* One atomic change: the entries that go, then one that comes, which may be NULL. */

@@ -67,15 +67,21 @@ static tarn_status remove_folder(const tarn_env *env, const char *folder, bool i
     for (size_t i = 0; i < entries.count && !is_root; i++)
         *stays |= strcmp(entries.items[i].name, TARN_LOG_FOLDER) == 0;
     if (*stays) return TARN_OK;
+    const char *mark = NULL;
     for (size_t i = 0; i < entries.count; i++) {
         const tarn_entry *entry = &entries.items[i];
         const char *path;
         bool child_stays = false;
         TRY_ALLOC(path = tarn_arena_printf(&arena, "%s/%s", folder, entry->name), err);
+        if (!entry->is_folder && strcmp(entry->name, TARN_DROP_MARK) == 0) {
+            mark = path;
+            continue;
+        }
         TRY(entry->is_folder && !entry->is_link ? remove_folder(env, path, false, &child_stays, err)
                                                 : store->ops->remove(store, path, err));
         *stays |= child_stays;
     }
+    if (mark) TRY(store->ops->remove(store, mark, err));
     return *stays ? TARN_OK : store->ops->remove(store, folder, err);
 }
 

@@ -3,6 +3,8 @@
 
 #include "io/store.h"
 
+#define TARN_DROP_MARK "_tarn_dropped" /* an empty file in the folder of a table that is being dropped */
+
 /* `path` is within the root, and borrowed for the call like `entry`. A folder comes before its contents, and
  * is entered only if the visitor sets `*enter`. */
 typedef tarn_status (*tarn_folder_visitor)(void *context, const char *path, const tarn_entry *entry,
@@ -17,7 +19,7 @@ MUST_USE tarn_status tarn_folder_refuse_links(const tarn_env *env, const char *p
                                               tarn_error *err);
 
 /* Removes the folder, whose path is absolute, and all in it but other tables. A link is removed, not
- * followed. */
+ * followed. A drop's mark goes last. */
 MUST_USE tarn_status tarn_folder_remove(const tarn_env *env, const char *root, tarn_error *err);
 
 /* Removes the folders of `path` that are empty, innermost first, while they are longer than `keep` bytes.

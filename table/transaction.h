@@ -111,6 +111,10 @@ typedef struct {
 MUST_USE tarn_status tarn_transaction_commit(tarn_transaction *txn, const tarn_commit_info *info,
                                              int64_t *version, tarn_error *err);
 
+/* Undoes the commit that created a table which nobody can know of yet. It removes only its own files: rivals
+ * may be writing into the same folder. */
+void tarn_transaction_retract(tarn_transaction *txn);
+
 /* For a statement that failed with `status` before its commit: turns a missing file into TARN_CONFLICT if the
  * table has moved on, since a rival may have replaced and vacuumed it. Else returns `status`. */
 MUST_USE tarn_status tarn_transaction_blame(tarn_transaction *txn, tarn_status status, tarn_error *err);

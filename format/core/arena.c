@@ -3,9 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/arena_faults.h"
+
 #define ALIGNMENT 16
 #define FIRST_BLOCK 2048
 #define LARGEST_BLOCK (TARN_HUGE_PAGE - TARN_PADDING)
+
+bool tarn_arena_asks_each_time;
 
 struct tarn_arena_block {
     tarn_buffer buffer; /* holds this header, then the allocations */
@@ -34,7 +38,7 @@ static tarn_arena_block *next_block(tarn_arena *arena, size_t size) {
         return block;
     }
     if (size > SIZE_MAX / 4) return NULL;
-    size_t usual = MIN(MIN(held, LARGEST_BLOCK), arena->budget->limit / 256);
+    size_t usual = tarn_arena_asks_each_time ? 0 : MIN(MIN(held, LARGEST_BLOCK), arena->budget->limit / 256);
     tarn_buffer buffer;
     tarn_error ignored;
     size = MAX(sizeof *block + size, MAX(usual, FIRST_BLOCK));
@@ -51,7 +55,7 @@ void *tarn_arena_refill(tarn_arena *arena, size_t size) {
     block->next = arena->blocks;
     arena->blocks = block;
     /* A large allocation must not cost the room left in the current block. */
-    if (room_in(block) - size >= (size_t)(arena->end - arena->at)) {
+    if (!tarn_arena_asks_each_time && room_in(block) - size >= (size_t)(arena->end - arena->at)) {
         arena->at = block->bytes + size;
         arena->end = block->bytes + room_in(block);
     }

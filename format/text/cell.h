@@ -81,7 +81,8 @@ typedef enum {
     TARN_CELL_NO_MEMORY = TARN_PARSE_NO_MEMORY,
     TARN_CELL_LOSES_DIGITS,
     TARN_CELL_IN_DOUBT,
-    TARN_CELL_REPEATED_KEY, /* JSON alone */
+    TARN_CELL_REPEATED_KEY, /* JSON alone, like the next */
+    TARN_CELL_UNLISTED_KEY,
 } tarn_cell_result;
 
 /* For a flat type. A string borrows the text. */

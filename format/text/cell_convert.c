@@ -196,6 +196,10 @@ tarn_excerpt tarn_excerpt_of(const char *text, size_t length) {
 const char *tarn_cell_explain(tarn_arena *arena, tarn_cell_result result, const tarn_type *type,
                               const char *text, size_t length) {
     tarn_excerpt value = tarn_excerpt_of(text, length);
+    if (result == TARN_CELL_UNLISTED_KEY)
+        return tarn_arena_printf(
+            arena, "the schema lacks the key '%s'; add it, or load some columns with INSERT ... SELECT",
+            value.text);
     if (result == TARN_CELL_REPEATED_KEY)
         return tarn_arena_printf(arena, "the key '%s' occurs twice in one object", value.text);
     const char *problem = result == TARN_CELL_OUT_OF_RANGE   ? "is out of the range of"

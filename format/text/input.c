@@ -22,15 +22,28 @@ static tarn_status find_layout_job(void *context, size_t index, tarn_error *err)
 }
 
 /* A given schema goes by position, unless the header has just its names. */
-static void place_by_schema(const tarn_text_input *input, const tarn_text_layout *layout, uint32_t *places) {
-    bool by_name = layout->has_header && input->options.detect;
-    for (size_t i = 0; by_name && i < layout->width; i++) {
-        const size_t *place =
-            tarn_name_map_find(&input->known_fields->places, layout->names[i], strlen(layout->names[i]));
-        by_name = place != NULL;
-        places[i] = place ? (uint32_t)*place : 0;
+static tarn_status place_by_schema(const tarn_text_input *input, const tarn_text_file *file, uint32_t *places,
+                                   tarn_error *err) {
+    const tarn_text_layout *layout = &file->layout;
+    bool has_names = layout->has_header && input->options.detect;
+    const char *moved = NULL, *unknown = NULL;
+    for (uint32_t i = 0; i < layout->width; i++) {
+        places[i] = i;
+        if (!has_names) continue;
+        const char *name = layout->names[i];
+        const size_t *place = tarn_name_map_find(&input->known_fields->places, name, strlen(name));
+        if (!place) unknown = name;
+        if (place && *place != i) {
+            moved = name;
+            places[i] = (uint32_t)*place;
+        }
     }
-    for (uint32_t i = 0; !by_name && i < layout->width; i++) places[i] = i;
+    if (!moved || !unknown) return TARN_OK;
+    return tarn_fail(err, TARN_INVALID, "INVALID_SCHEMA",
+                     "the schema fits the header of %s neither by name, as it lacks `%s`, nor by position, "
+                     "as it has `%s` elsewhere",
+                     file->path, tarn_excerpt_of(unknown, strlen(unknown)).text,
+                     tarn_excerpt_of(moved, strlen(moved)).text);
 }
 
 /* A file without a header has the columns of the table, or else of the files before it. */
@@ -50,7 +63,7 @@ static tarn_status place_columns(tarn_text_input *input, size_t index, tarn_aren
     size_t width = file->layout.width;
     uint32_t *places;
     NEW(places, width + 1, scratch, err);
-    if (input->schema) place_by_schema(input, &file->layout, places);
+    if (input->schema) TRY(place_by_schema(input, file, places, err));
     for (size_t i = 0, place; !input->schema && i < width; i++) {
         const char *name = column_name(input, &file->layout, i, scratch);
         TRY_ALLOC(name, err);

@@ -1,5 +1,7 @@
 #include "text/json_values.h"
 
+#include <strings.h>
+
 #include "core/value_text_scan.h"
 #include "text/fast_cells.h"
 #include "text/json_write.h"
@@ -112,7 +114,7 @@ tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, boo
 
 static void note_problem(tarn_json_converter *c, tarn_cell_result problem, const tarn_text_field *field,
                          const char *text, size_t length) {
-    c->contradicted |= field->format.inferred && problem != TARN_CELL_REPEATED_KEY;
+    c->contradicted |= field->format.inferred && problem < TARN_CELL_REPEATED_KEY;
     if (!c->problem)
         *c = (tarn_json_converter){c->cells, c->err, c->contradicted, problem, field, text, length};
 }
@@ -281,6 +283,17 @@ static tarn_status convert_last_members(tarn_json_converter *c, const tarn_text_
     return TARN_OK;
 }
 
+/* For a key without a field. A row's own key may be that of a column which comes from its folder. */
+static bool is_unlisted(const tarn_json_converter *c, const tarn_json *member, bool is_in_row) {
+    const tarn_type *schema = c->cells->options->only_keys;
+    if (!schema || member->kind == TARN_JSON_NULL) return false;
+    for (size_t i = 0; is_in_row && i < schema->field_count; i++)
+        if (strlen(schema->fields[i].name) == member->key_length &&
+            strncasecmp(schema->fields[i].name, member->key, member->key_length) == 0)
+            return false;
+    return true;
+}
+
 tarn_status tarn_json_convert_members(tarn_json_converter *c, const tarn_text_field *parent,
                                       const tarn_json *object, const bool *wanted, size_t rows,
                                       tarn_column *columns) {
@@ -289,6 +302,8 @@ tarn_status tarn_json_convert_members(tarn_json_converter *c, const tarn_text_fi
     TARN_JSON_EACH(member, object) {
         if (!find_child(parent, member, &place)) {
             c->contradicted |= !parent->closed;
+            if (parent->closed && is_unlisted(c, member, wanted != NULL))
+                note_problem(c, TARN_CELL_UNLISTED_KEY, parent, member->key, member->key_length);
             continue;
         }
         size_t index = place++;

@@ -45,6 +45,7 @@ tarn_status tarn_command_drop(tarn_query *q, const tarn_statement *s) {
     if (place.path) return refuse_path(q, &s->table);
     tarn_summary_text(q, wants_view ? "view" : "table", place.label);
     if (!place.entry) {
+        if (q->session->catalog) tarn_catalog_finish_drops(q->session->catalog, &q->env, NULL);
         tarn_summary_text(q, "skipped", "it does not exist");
         return s->if_exists ? TARN_OK : tarn_fail_missing_table(q, &place, s->table.position);
     }

@@ -83,10 +83,8 @@ tarn_status tarn_commit(tarn_query *q, tarn_transaction *txn, const tarn_commit_
     }
     TRY(tarn_check_cancel(&q->env, q->err));
     int64_t version;
-    /* A new table's folder can be cleared by a rival until its first commit is in. */
-    if (tarn_transaction_snapshot(txn)) run->transaction = NULL;
-    TRY(tarn_transaction_commit(txn, &whole, &version, q->err));
     run->transaction = NULL;
+    TRY(tarn_transaction_commit(txn, &whole, &version, q->err));
     run->committed = true;
     tarn_summary_count(q, "version", version);
     return TARN_OK;

@@ -18,14 +18,14 @@ typedef struct {
     tarn_place place;
     tarn_opened_table table; /* without a snapshot if it is new */
     bool is_skipped;
-} import;
+} import_job;
 
 static tarn_status parse_columns(tarn_query *q, const char *option, const char *text, tarn_ast_names *out) {
     if (text) TRY_IN(tarn_parse_names(q, text, out), q->err, "%s", option);
     return TARN_OK;
 }
 
-static tarn_status parse_definition(tarn_query *q, import *job) {
+static tarn_status parse_definition(tarn_query *q, import_job *job) {
     const tarn_import_options *options = job->options;
     tarn_statement *definition = &job->definition;
     tarn_ast_names partition_by = {0};
@@ -47,7 +47,7 @@ static tarn_status parse_definition(tarn_query *q, import *job) {
     return TARN_OK;
 }
 
-static tarn_status check_columns(tarn_query *q, const import *job, const char *option, const char *given,
+static tarn_status check_columns(tarn_query *q, const import_job *job, const char *option, const char *given,
                                  const tarn_indexes *own) {
     const tarn_type *schema = job->table.snapshot->metadata->schema;
     tarn_ast_names names = {0};
@@ -65,7 +65,7 @@ static tarn_status check_columns(tarn_query *q, const import *job, const char *o
     return TARN_INVALID;
 }
 
-static tarn_status check_layout(tarn_query *q, const import *job) {
+static tarn_status check_layout(tarn_query *q, const import_job *job) {
     const tarn_import_options *options = job->options;
     const tarn_metadata *metadata = job->table.snapshot->metadata;
     TRY(check_columns(q, job, "--partition-by", options->partition_by, &metadata->partition_columns));
@@ -77,7 +77,8 @@ static tarn_status check_layout(tarn_query *q, const import *job) {
                      job->place.label, metadata->bucketing.count);
 }
 
-static tarn_status begin_target(tarn_query *q, const import *job, const tarn_plan *rows, tarn_target **out) {
+static tarn_status begin_target(tarn_query *q, const import_job *job, const tarn_plan *rows,
+                                tarn_target **out) {
     if (job->table.snapshot) return tarn_target_open(q, &job->table, out);
     tarn_metadata *metadata;
     TRY(tarn_define_table(q, &job->definition, rows, &metadata));
@@ -115,7 +116,7 @@ static void report_decisions(tarn_query *q, const tarn_relation *relation) {
     if (summary.decisions && *summary.decisions) tarn_notice(q, "%s", summary.decisions);
 }
 
-static tarn_status load_files(tarn_query *q, import *job) {
+static tarn_status load_files(tarn_query *q, import_job *job) {
     tarn_source_files files = {0};
     TRY(tarn_find_format(q, &job->source));
     bool is_table = strcasecmp(job->source.format, "delta") == 0;
@@ -157,7 +158,7 @@ static tarn_status check_options(const tarn_import_options *options, tarn_error 
     return fault ? tarn_fail(err, TARN_INVALID, "INVALID_OPTIONS", "%s", fault) : TARN_OK;
 }
 
-static tarn_status find_table(tarn_query *q, const tarn_ast_table *table, import *job) {
+static tarn_status find_table(tarn_query *q, const tarn_ast_table *table, import_job *job) {
     const tarn_import_options *options = job->options;
     TRY(check_options(options, q->err));
     for (size_t i = 0; i < options->option_count; i++)
@@ -186,7 +187,7 @@ static tarn_status find_table(tarn_query *q, const tarn_ast_table *table, import
 
 tarn_status tarn_import_begin(tarn_query *q, const tarn_ast_table *table, const tarn_import_options *options,
                               tarn_target **out, tarn_plan **rows) {
-import job = {options };
+    import_job job = {options};
     tarn_ast_query *query;
     *out = NULL;
     TRY(find_table(q, table, &job));
@@ -204,7 +205,11 @@ tarn_status tarn_import_files(tarn_query *q, const tarn_ast_table *table,
         TRY(tarn_import_begin(q, table, options, &target, &rows));
         return target ? write_rows(target, options, rows) : TARN_OK;
     }
-import job = {options, .source = {.paths = options->files, .path_count = options->file_count, .detect = true, .rejects = options->rejects_file } };
+    import_job job = {options, .source = {.paths = options->files,
+                                          .path_count = options->file_count,
+                                          .detect = true,
+                                          .rejects = options->rejects_file,
+                                          .is_loaded = true}};
     TRY(find_table(q, table, &job));
     return job.is_skipped ? TARN_OK : load_files(q, &job);
 }

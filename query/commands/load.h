@@ -11,8 +11,7 @@ typedef struct {
     tarn_catalog_entry *new_entry;      /* to enter in the catalog after the commit; may be NULL */
     const tarn_catalog_entry *replaced; /* what it takes the place of */
     tarn_query *q;
-    uint64_t rows_kept;  /* written again by REPLACE WHERE, and so not new */
-    bool discard_folder; /* if the statement ends first */
+    uint64_t rows_kept; /* written again by REPLACE WHERE, and so not new */
 } tarn_target;
 
 MUST_USE tarn_status tarn_target_open(tarn_query *q, const tarn_opened_table *table, tarn_target **out);

@@ -1,57 +1,53 @@
 #include "commands/loaded_files.h"
 
+#include <sys/stat.h>
 #include <xxhash.h>
 
+#include "core/pool.h"
 #include "scan/files.h"
 #include "session/paths.h"
 
-#define SAMPLE_BYTES 16384
-#define BLOCK_BYTES (1 << 20)
+#define BLOCK_BYTES ((uint64_t)1 << 22)
+#define SMALL_FILE_BYTES 32768 /* hashing such a file again is as quick as recording its time */
+#define CLOCK_STEP_MILLIS 2000 /* of the coarsest file systems */
 
-/* Of the size and both ends. Not of the time, which copying changes. */
-static tarn_status fingerprint_of(tarn_query *q, const tarn_listed_file *listed, int64_t *out) {
-    SCOPED(tarn_file_closep) tarn_file *file = NULL;
-    uint8_t ends[2 * SAMPLE_BYTES];
-    TRY(q->env.store->ops->open(q->env.store, listed->path, &file, q->err));
-    size_t size = MIN(file->size, SAMPLE_BYTES);
-    TRY(file->read(file, (tarn_read[]){{0, size, ends}, {file->size - size, size, ends + size}}, 2, q->err));
-    *out = (int64_t)(XXH3_64bits_withSeed(ends, 2 * size, file->size) >> 1);
+typedef struct {
+    const tarn_env *env;
+    tarn_file *file;
+    _Atomic uint64_t sum;
+} file_hash;
+
+static tarn_status hash_block(void *context, size_t index, tarn_error *err) {
+    file_hash *hash = context;
+    SCOPED(tarn_buffer_done) tarn_buffer block = {.budget = hash->env->budget};
+    size_t size = MIN(hash->file->size - index * BLOCK_BYTES, BLOCK_BYTES);
+    TRY(tarn_check_cancel(hash->env, err));
+    TRY(tarn_buffer_reserve(&block, size, err));
+    TRY(hash->file->read(hash->file, &(tarn_read){index * BLOCK_BYTES, size, block.data}, 1, err));
+    hash->sum += XXH3_64bits_withSeed(block.data, size, index);
     return TARN_OK;
 }
 
-static tarn_status hash_contents(tarn_query *q, const tarn_listed_file *listed, int64_t *out) {
+static tarn_status hash_contents(tarn_query *q, const char *path, int64_t *out) {
     SCOPED(tarn_file_closep) tarn_file *file = NULL;
-    SCOPED(tarn_buffer_done) tarn_buffer block = {.budget = q->env.budget};
-    uint64_t hash = 0;
-    TRY(q->env.store->ops->open(q->env.store, listed->path, &file, q->err));
-    TRY(tarn_buffer_reserve(&block, BLOCK_BYTES, q->err));
-    for (uint64_t offset = 0; offset < file->size; offset += BLOCK_BYTES) {
-        size_t size = MIN(file->size - offset, BLOCK_BYTES);
-        TRY(tarn_check_cancel(&q->env, q->err));
-        TRY(file->read(file, &(tarn_read){offset, size, block.data}, 1, q->err));
-        hash = XXH3_64bits_withSeed(block.data, size, hash);
-    }
-    *out = (int64_t)(hash >> 1);
+    TRY(q->env.store->ops->open(q->env.store, path, &file, q->err));
+    file_hash hash = {&q->env, file};
+    size_t blocks = (file->size + BLOCK_BYTES - 1) / BLOCK_BYTES;
+    bool has_room = tarn_budget_left(q->env.budget) / 2 / BLOCK_BYTES > tarn_pool_threads(q->env.pool);
+    TRY(tarn_pool_run(has_room ? q->env.pool : NULL, blocks, hash_block, &hash, q->err));
+    *out = (int64_t)(hash.sum >> 1);
     return TARN_OK;
 }
 
-/* The fingerprint misses an edit in the middle. Hashing all of a file costs a second read, so it is done only
- * for those who skip loaded files, and not again while the file keeps its time. */
-static tarn_status check_contents(tarn_query *q, const tarn_listed_file *listed, const char *path,
-                                  const tarn_snapshot *snapshot, bool starts_record, tarn_source_files *files,
-                                  bool *changed) {
-    tarn_loaded_file contents, modified = {.fingerprint = listed->modified_millis};
-    int64_t old_contents, old_time;
-    TRY_ALLOC(contents.app = tarn_arena_printf(&q->arena, "tarn.contents:%s", path), q->err);
-    TRY_ALLOC(modified.app = tarn_arena_printf(&q->arena, "tarn.modified:%s", path), q->err);
-    bool known = snapshot && tarn_snapshot_app_version(snapshot, contents.app, &old_contents) &&
-                 tarn_snapshot_app_version(snapshot, modified.app, &old_time);
-    if (known ? !*changed && old_time == modified.fingerprint : !starts_record) return TARN_OK;
-    TRY(hash_contents(q, listed, &contents.fingerprint));
-    *changed |= known && old_contents != contents.fingerprint;
-    PUSH(files->unrecorded, &q->arena, q->err, contents);
-    PUSH(files->unrecorded, &q->arena, q->err, modified);
-    return TARN_OK;
+/* A time that any later change of the file will alter, or 0 if it is too recent for that. Tools set a local
+ * file's modification time back, but cannot do so with its change time. */
+static int64_t stamp_of(const tarn_listed_file *listed, const char *path) {
+    struct stat facts;
+    int64_t millis = *path == '/' && stat(path, &facts) == 0
+                         ? facts.st_ctim.tv_sec * 1000 + facts.st_ctim.tv_nsec / 1000000
+                         : listed->modified_millis;
+    return listed->size > SMALL_FILE_BYTES && millis < tarn_wall_micros() / 1000 - CLOCK_STEP_MILLIS ? millis
+                                                                                                     : 0;
 }
 
 static bool names_descriptor(const char *path) {
@@ -63,30 +59,32 @@ static tarn_status choose_file(tarn_query *q, const tarn_listed_file *listed, co
     *chosen = true;
     if (!listed->size || names_descriptor(listed->path)) return TARN_OK; /* a pipe has no size */
     const char *path;
-    tarn_loaded_file file;
-    int64_t recorded;
+    tarn_loaded_file contents, stamp;
+    int64_t old_contents = 0, old_stamp = 0;
     TRY(tarn_absolute_path(&q->arena, listed->path, &path, q->err));
-    TRY_ALLOC(file.app = tarn_arena_printf(&q->arena, "tarn.loaded:%s", path), q->err);
-    TRY(fingerprint_of(q, listed, &file.fingerprint));
-    bool known = snapshot && tarn_snapshot_app_version(snapshot, file.app, &recorded);
-    bool changed = known && recorded != file.fingerprint;
-    if (listed->size > 2 * (uint64_t)SAMPLE_BYTES)
-        TRY(check_contents(q, listed, path, snapshot, skip_loaded && !known, files, &changed));
-    if (known && !changed) {
-        *chosen = !skip_loaded;
+    TRY_ALLOC(contents.app = tarn_arena_printf(&q->arena, "tarn.loaded:%s", path), q->err);
+    TRY_ALLOC(stamp.app = tarn_arena_printf(&q->arena, "tarn.changed:%s", path), q->err);
+    stamp.fingerprint = stamp_of(listed, path);
+    bool known = snapshot && tarn_snapshot_app_version(snapshot, contents.app, &old_contents);
+    *chosen = !known || !skip_loaded;
+    if (known && tarn_snapshot_app_version(snapshot, stamp.app, &old_stamp) && old_stamp &&
+        old_stamp == stamp.fingerprint)
         return TARN_OK;
-    }
-    if (known && skip_loaded)
+    TRY(hash_contents(q, listed->path, &contents.fingerprint));
+    bool changed = known && old_contents != contents.fingerprint;
+    if (changed && skip_loaded)
         return tarn_fail(
             q->err, TARN_INVALID, "LOADED_FILE_CHANGED",
             "%s has changed since the table loaded it: skipping it could lose rows, and loading it could "
             "double them; import it once without --skip-loaded, perhaps with --mode merge",
             listed->path);
-    PUSH(files->unrecorded, &q->arena, q->err, file);
+    if (!known || changed) PUSH(files->unrecorded, &q->arena, q->err, contents);
+    if (stamp.fingerprint != old_stamp) PUSH(files->unrecorded, &q->arena, q->err, stamp);
     return TARN_OK;
 }
 
 static tarn_status check_rejects_file(tarn_query *q, const char *rejects, const tarn_file_list *files) {
+    TRY(tarn_refuse_table_path(q, rejects));
     TRY(tarn_absolute_path(&q->arena, rejects, &rejects, q->err));
     for (size_t i = 0; i < files->count; i++) {
         const char *path;

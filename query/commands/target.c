@@ -4,21 +4,10 @@
 #include "session/paths.h"
 #include "session/tables.h"
 
-static void release_target(void *object) {
-    tarn_target *target = object;
-    if (!target->discard_folder) return;
-    tarn_env env = target->q->env;
-    env.cancel = NULL; /* a cancelled statement cleans up too */
-    tarn_error ignored;
-    tarn_status status =
-        tarn_catalog_discard(target->q->session->catalog, &env, target->new_entry->location, &ignored);
-    (void)status;
-}
-
 static tarn_status new_target(tarn_query *q, const char *label, tarn_target **out) {
     NEW(*out, 1, &q->arena, q->err);
     **out = (tarn_target){.label = label, .q = q};
-    return tarn_query_own(q, release_target, *out);
+    return TARN_OK;
 }
 
 tarn_status tarn_target_open(tarn_query *q, const tarn_opened_table *table, tarn_target **out) {
@@ -53,6 +42,10 @@ static tarn_status prepare_entry(tarn_target *target, const tarn_place *place, c
     return TARN_OK;
 }
 
+static bool is_new_and_managed(const tarn_target *target) {
+    return target->new_entry && target->new_entry->kind == TARN_CATALOG_MANAGED;
+}
+
 tarn_status tarn_target_create(tarn_query *q, const tarn_place *place, const tarn_statement *definition,
                                const tarn_metadata *metadata, tarn_target **out) {
     TRY(new_target(q, place->label, out));
@@ -70,16 +63,21 @@ tarn_status tarn_target_create(tarn_query *q, const tarn_place *place, const tar
     if (path) TRY(tarn_table_exists(&q->env, path, &exists, q->err));
     if (!place->path) TRY(prepare_entry(target, place, &path));
     if (exists && definition->or_replace) return replace_table(target, path, metadata);
-    TRY(tarn_transaction_create(&q->env, path, metadata, false, &target->txn, q->err));
+    tarn_status status = tarn_transaction_create(&q->env, path, metadata, false, &target->txn, q->err);
+    /* A managed table's folder was not there a moment ago, so what it holds is a rival's. */
+    if (status == TARN_INVALID && is_new_and_managed(target) &&
+        strcmp(q->err->error_class, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION") == 0)
+        return TARN_CONFLICT;
+    TRY(status);
     return tarn_own_transaction(q, target->txn);
 }
 
 static tarn_status register_table(tarn_target *target) {
     tarn_status status = tarn_put_entry(target->q, target->replaced, target->new_entry);
-    bool was_managed = target->discard_folder;
-    if (status == TARN_OK || status == TARN_UNDECIDED) target->discard_folder = false;
+    bool is_managed = is_new_and_managed(target);
+    if (is_managed && status && status != TARN_UNDECIDED) tarn_transaction_retract(target->txn);
     /* An external table's rows are committed and stay, so it must not be written again. */
-    return status == TARN_CONFLICT && !was_managed ? TARN_EXISTS : status;
+    return status == TARN_CONFLICT && !is_managed ? TARN_EXISTS : status;
 }
 
 /* The write has succeeded whatever happens here. */
@@ -104,8 +102,6 @@ tarn_status tarn_target_commit(tarn_target *target, const tarn_commit_info *info
     if (totals.removed_files) tarn_summary_count(q, "files_removed", (int64_t)totals.removed_files);
     TRY(tarn_commit(q, target->txn, info));
     if (target->new_entry) {
-        /* Only now: until the commit, a rival that creates the same table may be using the same folder. */
-        target->discard_folder = target->new_entry->kind == TARN_CATALOG_MANAGED;
         target->new_entry->table_id = metadata->id;
         TRY(register_table(target));
     }

@@ -9,6 +9,7 @@ typedef struct {
     size_t path_count;
     bool merge_schemas;      /* the columns of all files; else those of the first, as in Spark */
     const tarn_type *schema; /* a struct to read the files as; may be NULL */
+    bool needs_all_columns;  /* a column or field that `schema` lacks is an error */
 } tarn_parquet_source;
 
 /* The files' columns, then the partition columns of their folders. */

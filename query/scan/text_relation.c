@@ -188,6 +188,7 @@ tarn_status tarn_text_relation_open(tarn_query *q, const tarn_text_request *requ
     TRY(find_files(q, request, relation, &listed));
     TRY(tarn_discover_partitions(q, &listed, request->schema ? request->schema : request->target,
                                  &relation->partitions));
+    if (request->needs_all_keys) input->options.only_keys = request->schema;
     TRY(without_partitions(q, request->schema, relation->partitions.schema, &input->schema));
     TRY(without_partitions(q, request->schema ? NULL : request->target, relation->partitions.schema,
                            &input->target));

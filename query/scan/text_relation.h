@@ -40,6 +40,7 @@ typedef struct {
     const tarn_type *target;
     /* NULL, or a file for bad rows and their reasons; the scan then passes over them. */
     const char *rejects;
+    bool needs_all_keys;    /* a JSON key that `schema` lacks makes its row bad */
     tarn_text_state *state; /* may be NULL */
 } tarn_text_request;
 

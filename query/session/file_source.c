@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "commands/cache.h"
@@ -23,6 +24,35 @@ bool tarn_is_delta_folder(const tarn_query *q, const char *path) {
     tarn_error ignored; /* whatever is wrong with the path shows when it is read */
     return snprintf(log, sizeof log, "%s/_delta_log", path) < (int)sizeof log &&
            q->env.store->ops->stat(q->env.store, log, &entry, &ignored) == TARN_OK;
+}
+
+/* Cuts an absolute local path down to the part that exists, with its links followed. */
+static tarn_status existing_part(tarn_query *q, char **path) {
+    char real[PATH_MAX];
+    while (**path && !realpath(*path, real)) {
+        char *last = strrchr(*path, '/');
+        if (strcmp(last, "/..") == 0)
+            return tarn_fail(q->err, TARN_INVALID, "INVALID_PATH",
+                             "%s leads through a folder that does not exist", *path);
+        *last = '\0';
+    }
+    if (**path) TRY_ALLOC(*path = tarn_arena_strdup(&q->arena, real), q->err);
+    return TARN_OK;
+}
+
+tarn_status tarn_refuse_table_path(tarn_query *q, const char *path) {
+    const char *whole;
+    TRY(tarn_absolute_path(&q->arena, path, &whole, q->err));
+    char *folder = (char *)whole;
+    if (*folder == '/') TRY(existing_part(q, &folder));
+    for (char *last; (last = strrchr(folder, '/')); *last = '\0') {
+        if (strcmp(last, "/" TARN_CATALOG_FOLDER) == 0 || tarn_is_delta_folder(q, folder))
+            return tarn_fail(q->err, TARN_INVALID, "PATH_INSIDE_TABLE",
+                             "%s lies in %s, which belongs to a table or the catalog; write it elsewhere",
+                             path, folder);
+        if (last > folder && last[-1] == '/') break; /* the bucket was the last */
+    }
+    return TARN_OK;
 }
 
 static const char *option(const tarn_file_source *source, const char *key) {
@@ -94,7 +124,8 @@ static bool is_general_option(const char *key) {
 static tarn_status open_parquet(tarn_query *q, const tarn_file_source *source, const tarn_relation **out) {
     /* Without Spark's defaults to keep to, no file's columns are passed over. */
     tarn_parquet_source parquet = {source->paths, source->path_count,
-                                   source->detect || q->settings->merge_parquet_schemas, source->schema};
+                                   source->detect || q->settings->merge_parquet_schemas, source->schema,
+                                   source->is_loaded};
     for (size_t i = 0; i < source->options.count; i++) {
         const tarn_property *given = &source->options.items[i];
         if (strcasecmp(given->key, "mergeSchema") == 0)
@@ -140,6 +171,7 @@ static tarn_status open_text(tarn_query *q, const tarn_file_source *source, tarn
                                    .schema = source->schema,
                                    .target = source->target,
                                    .rejects = source->rejects,
+                                   .needs_all_keys = source->is_loaded,
                                    .state = *state};
     return tarn_text_relation_open(q, request, out);
 }

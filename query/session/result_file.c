@@ -1,5 +1,6 @@
 /* Results as Parquet or text files. */
 #include "parquet/write/writer.h"
+#include "session/file_source.h"
 #include "session/paths.h"
 #include "session/result.h"
 #include "session/session.h"
@@ -91,6 +92,7 @@ tarn_status tarn_file_destination(tarn_query *q, const char *path, const tarn_ty
         return tarn_fail(q->err, TARN_INVALID, "MULTIPLE_RESULTS",
                          "%s holds the rows of an earlier statement; only one statement may give rows", path);
     TRY(tarn_plain_path(path, &path, q->err));
+    TRY(tarn_refuse_table_path(q, path));
     TRY(check_names(q, schema));
     result_file *file;
     NEW(file, 1, &q->arena, q->err);

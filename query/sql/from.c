@@ -38,9 +38,35 @@ tarn_ast_table tarn_syntax_table(tarn_parser *p) {
     return table;
 }
 
+/* Delta's t@v3 and t@yyyyMMddHHmmssSSS, after the `@`. */
+static void short_time_travel(tarn_parser *p, tarn_ast_table *table) {
+    const tarn_token *token = peek(p, 0);
+    const char *text = p->text + token->offset;
+    bool is_version = token->length > 1 && (*text | 0x20) == 'v';
+    size_t end = is_version;
+    while (end < token->length && text[end] >= '0' && text[end] <= '9') end++;
+    if (end < token->length || (!is_version && end != strlen("yyyyMMddHHmmssSSS"))) {
+        tarn_syntax_expected(p, "a version like v3, or a time as yyyyMMddHHmmssSSS");
+        return;
+    }
+    const char *value =
+        is_version ? tarn_arena_text(&p->q->arena, text + 1, end - 1)
+                   : tarn_arena_printf(&p->q->arena, "%.4s-%.2s-%.2s %.2s:%.2s:%.2s.%.3s", text, text + 4,
+                                       text + 6, text + 8, text + 10, text + 12, text + 14);
+    if (!value) {
+        tarn_syntax_no_memory(p);
+        return;
+    }
+    *(is_version ? &table->version : &table->timestamp) = tarn_syntax_constant(
+        p, here(p), tarn_type_of(TARN_STRING), (tarn_value){.text = tarn_string_of(value, strlen(value))});
+    advance(p);
+}
+
 bool tarn_syntax_time_travel(tarn_parser *p, tarn_ast_table *table) {
     if (tarn_syntax_match(p, 2, "AS OF")) take(p, "FOR");
-    if (take(p, "VERSION AS OF") || take(p, "SYSTEM_VERSION AS OF"))
+    if (take(p, "@"))
+        short_time_travel(p, table);
+    else if (take(p, "VERSION AS OF") || take(p, "SYSTEM_VERSION AS OF"))
         table->version = tarn_syntax_value(p);
     else if (take(p, "TIMESTAMP AS OF") || take(p, "SYSTEM_TIME AS OF"))
         table->timestamp = tarn_syntax_value(p);

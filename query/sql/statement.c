@@ -1,5 +1,6 @@
 /* Tells statements apart; and those that show things or change the session. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "core/value_text.h"
 #include "sql/syntax.h"
@@ -113,6 +114,10 @@ static void show(tarn_parser *p, tarn_statement *s) {
         if (!take(p, "(")) return;
         s->name = tarn_syntax_string(p);
         expect(p, ")");
+    } else if (at(p, "TABLE EXTENDED")) {
+        tarn_syntax_unsupported(p, "SHOW TABLE EXTENDED (use SHOW TABLES and DESCRIBE EXTENDED)");
+    } else if (at(p, "CATALOGS")) {
+        tarn_syntax_unsupported(p, "SHOW CATALOGS (there is only spark_catalog)");
     } else {
         tarn_syntax_expected(p,
                              "TABLES, VIEWS, DATABASES, COLUMNS IN, PARTITIONS, TBLPROPERTIES, CREATE TABLE "
@@ -130,8 +135,21 @@ static void explain(tarn_parser *p, tarn_statement *s) {
     s->inner = p->status ? s : tarn_syntax_statement(p);
 }
 
+/* Naming the only catalog leaves the database as it is. */
+static void use_catalog(tarn_parser *p, tarn_statement *s) {
+    s->kind = TARN_SQL_USE;
+    advance(p);
+    advance(p);
+    const char *name = at_kind(p, TARN_TOKEN_STRING) ? tarn_syntax_string(p) : tarn_syntax_name(p);
+    if (!p->status && strcasecmp(name, "spark_catalog") != 0)
+        tarn_syntax_unsupported(p, "a catalog other than spark_catalog");
+}
+
 static bool session_statement(tarn_parser *p, tarn_statement *s) {
-    if (take(p, "SET")) {
+    if ((at(p, "USE CATALOG") || at(p, "SET CATALOG")) &&
+        (is_name(peek(p, 2)) || peek(p, 2)->kind == TARN_TOKEN_STRING)) {
+        use_catalog(p, s);
+    } else if (take(p, "SET")) {
         set(p, s, TARN_SQL_SET);
     } else if (take(p, "RESET")) {
         set(p, s, TARN_SQL_RESET);

@@ -222,10 +222,9 @@ static bool has_moved_on(const tarn_transaction *txn) {
 }
 
 tarn_status tarn_transaction_blame(tarn_transaction *txn, tarn_status status, tarn_error *err) {
-    const char *named = status == TARN_NOT_FOUND && txn ? strstr(err->message, txn->path) : NULL;
-    if (!named) return status;
-    /* A new table's own files vanish when a rival that chose the same folder loses the name and clears it. */
-    if (txn->snapshot ? !has_moved_on(txn) : named[strlen(txn->path)] != '/') return status;
+    if (status != TARN_NOT_FOUND || !txn || !txn->snapshot || !strstr(err->message, txn->path) ||
+        !has_moved_on(txn))
+        return status;
     err->error_class = "DELTA_CONCURRENT_DELETE_READ";
     tarn_error_append(err, "; another writer has changed the table meanwhile");
     return TARN_CONFLICT;

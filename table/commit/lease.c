@@ -9,9 +9,7 @@
 #include <xxhash.h>
 
 #include "folder.h"
-#include "log/log_file.h"
 
-#define LEASE_FOLDER TARN_LOG_FOLDER "/_tarn_leases"
 #define UUID_LENGTH 36
 
 static const char *const kind_names[] = {"write", "restore", "vacuum"};
@@ -45,7 +43,7 @@ tarn_status tarn_lease_take(const tarn_env *env, const char *root, tarn_lease_ki
                             int64_t version, tarn_arena *arena, tarn_lease *out, tarn_error *err) {
     *out = (tarn_lease){NULL, tarn_wall_micros() / 1000, lifetime(kind)};
     char *folder;
-    TRY_ALLOC(folder = tarn_arena_printf(arena, "%s/" LEASE_FOLDER, root), err);
+    TRY_ALLOC(folder = tarn_arena_printf(arena, "%s/" TARN_LEASE_FOLDER, root), err);
     /* Every write starts here, so this guards the log's folder too. */
     TRY(tarn_folder_refuse_links(env, folder, strlen(root), err));
     /* A commit on its way to an object store can land after its process has ended. */
@@ -94,7 +92,7 @@ tarn_status tarn_leases_list(const tarn_env *env, const char *root, tarn_arena *
     const char *folder;
     tarn_entry_list entries;
     *out = (tarn_lease_list){0};
-    TRY_ALLOC(folder = tarn_arena_printf(arena, "%s/" LEASE_FOLDER, root), err);
+    TRY_ALLOC(folder = tarn_arena_printf(arena, "%s/" TARN_LEASE_FOLDER, root), err);
     TRY(env->store->ops->list(env->store, folder, (tarn_list_options){0}, arena, &entries, err));
     for (size_t i = 0; i < entries.count; i++) {
         tarn_lease_entry lease;

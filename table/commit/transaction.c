@@ -38,13 +38,19 @@ tarn_status tarn_transaction_begin(const tarn_env *env, tarn_snapshot *snapshot,
 static tarn_status refuse_foreign_file(void *context, const char *path, const tarn_entry *entry, bool *enter,
                                        tarn_error *err) {
     const tarn_transaction *txn = context;
-    if (tarn_entry_is_hidden(entry)) return TARN_OK;
+    if (tarn_entry_is_hidden(entry) && strcmp(path, TARN_DROP_MARK) != 0) return TARN_OK;
     *enter = !entry->is_link;
     if (entry->is_folder && !entry->is_link) return TARN_OK;
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = txn->env.budget};
     tarn_lease_list leases;
     TRY(tarn_leases_list(&txn->env, txn->path, &arena, &leases, err));
     if (tarn_leases_find(&leases, entry->name)) return TARN_OK;
+    /* An attempt that gave up meanwhile removed its files before its lease. */
+    const char *whole;
+    tarn_entry still;
+    TRY_ALLOC(whole = tarn_arena_printf(&arena, "%s/%s", txn->path, path), err);
+    if (!entry->is_link && txn->env.store->ops->stat(txn->env.store, whole, &still, err) == TARN_NOT_FOUND)
+        return TARN_OK;
     return tarn_fail(
         err, TARN_INVALID, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
         "cannot create a table in %s: it holds other files, such as %s, which VACUUM would delete. "
@@ -105,10 +111,16 @@ static void roll_back(tarn_transaction *txn) {
         env->store->ops->remove(env->store, txn->named.items[i], &ignored);
     for (size_t i = 0; i < txn->named.count; i++)
         tarn_folder_remove_empty(env, txn->named.items[i], root_length);
-    char *lease_path = txn->lease.path;
     tarn_lease_drop(env, &txn->lease);
-    if (lease_path && !txn->snapshot)
-        tarn_folder_remove_empty(env, lease_path, root_length - txn->makes_folder);
+    if (txn->snapshot) return;
+    char *in_leases = tarn_arena_printf(&txn->arena, "%s/" TARN_LEASE_FOLDER "/", txn->path);
+    if (in_leases) tarn_folder_remove_empty(env, in_leases, root_length - txn->makes_folder);
+}
+
+void tarn_transaction_retract(tarn_transaction *txn) {
+    const char *commit = tarn_commit_path(&txn->arena, txn->path, 0);
+    tarn_error ignored;
+    if (commit && txn->env.store->ops->remove(txn->env.store, commit, &ignored) == TARN_OK) roll_back(txn);
 }
 
 void tarn_transaction_free(tarn_transaction *txn) {

@@ -1,7 +1,9 @@
 """The modes and options of tarn import, with deltalake reading the result."""
 
+import json
 import os
 import subprocess
+import time
 from datetime import datetime
 
 import pyarrow as pa
@@ -98,19 +100,23 @@ def test_loaded_files_are_skipped_after_another_engines_checkpoint(tarn):
     assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", "in", "--skip-loaded").stderr
 
 
-def test_a_loaded_file_that_changed_in_the_middle_is_not_skipped(tarn):
-    def save(middle, time):
+@pytest.mark.parametrize("first", [[], ["--skip-loaded"]])
+def test_a_loaded_file_that_changed_in_the_middle_is_not_skipped(tarn, first):
+    def save(middle):
         name = write(tarn, "a.csv", "id\n" + "1\n" * 20_000 + middle + "1\n" * 20_000)
-        os.utime(tarn.folder / name, (time, time))
+        os.utime(tarn.folder / name, (1000, 1000))
         return name
 
-    for time in (1000, 2000):
-        tarn.run("import", "t", save("2\n", time), "--skip-loaded")
+    tarn.run("import", "t", save("2\n"), *first)
+    tarn.run("import", "t", save("2\n"), "--skip-loaded")
     assert tarn.sql("SELECT count(*) n FROM t") == [{"n": 40_001}]
-    assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", save("3\n", 3000), "--skip-loaded").stderr
+    assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", save("3\n"), "--skip-loaded").stderr
+    time.sleep(2.1)  # the file is now old enough for its time to be recorded
     tarn.run("import", "t", "a.csv", "--mode", "overwrite")
     tarn.run("import", "t", "a.csv", "--skip-loaded")
+    assert DeltaTable(tarn.warehouse / "t").transaction_version(f"tarn.changed:{tarn.folder}/a.csv")
     assert tarn.sql("SELECT count(*) n, max(id) m FROM t") == [{"n": 40_001, "m": 3}]
+    assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", save("4\n"), "--skip-loaded").stderr
 
 
 def test_txn_makes_a_rerun_do_nothing(tarn):
@@ -155,3 +161,29 @@ def test_a_schema_gives_a_new_table_its_types_and_duties(tarn):
     assert (
         "[EXCEED_LIMIT_LENGTH]" in tarn.attempt("import", "./outside", "-", *options, stdin="2,007\n").stderr
     )
+
+
+@pytest.mark.parametrize("ending", ["parquet", "jsonl"])
+def test_a_schema_drops_no_column_or_field(tarn, ending):
+    (tarn.folder / "in/day=5").mkdir(parents=True)
+    for number, row in enumerate([{"id": 1}, {"id": 2, "day": 5, "note": "x", "items": [{"a": 3, "b": 4}]}]):
+        path = tarn.folder / f"in/day=5/{number}.{ending}"
+        if ending == "parquet":
+            pq.write_table(pa.Table.from_pylist([row]), path)
+        else:
+            path.write_text(json.dumps(row))
+    schema = "id BIGINT, day INT, note STRING, items ARRAY<STRUCT<a BIGINT, b BIGINT>>"
+    for name, part in ("note", ", note STRING"), ("b", ", b BIGINT"):
+        message = tarn.attempt("import", "t", "in", "--schema", schema.replace(part, "")).stderr
+        assert "the schema lacks" in message and f"1.{ending}" in message
+        assert f"`{name}`" in message or f"'{name}'" in message
+    tarn.run("import", "t", "in", "--schema", schema)
+    assert table_rows(tarn, "id", "day", "note") == [(1, 5, None), (2, 5, "x")]
+    assert tarn.sql("SELECT sum(id) AS n FROM read_files('in', schema => 'id BIGINT')") == [{"n": 3}]
+
+
+def test_a_schema_does_not_swap_the_columns_of_a_header(tarn):
+    done = tarn.attempt("import", "t", "-", "--schema", "a INT, b INT, c INT", stdin="b,a,x\n2,1,3\n")
+    assert "neither by name" in done.stderr
+    tarn.run("import", "t", "-", "--schema", "a INT, b INT, c INT", stdin="a,b,x\n1,2,3\n")
+    assert table_rows(tarn, "a", "b", "c") == [(1, 2, 3)]

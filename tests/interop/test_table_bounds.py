@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import subprocess
 
 import pyarrow as pa
@@ -18,7 +19,7 @@ VACUUM = "SET spark.databricks.delta.retentionDurationCheck.enabled = false; VAC
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture
@@ -107,6 +108,46 @@ def test_replaced_files_do_not_come_back_as_plain_parquet(tarn, path):
     assert tarn.sql("SELECT * FROM 'warehouse/t'") == ROWS
     named = [tarn.sql(f"SELECT n FROM parquet.`{file}`")[0]["n"] for file in tarn.warehouse.glob("t/p=1/*")]
     assert sorted(named) == [1, 2]
+
+
+def test_no_output_goes_into_a_table_or_the_catalog(tarn, place):
+    tarn.sql(TABLE)
+    lake = place.fetch(str(tarn.warehouse))
+    before = contents(lake / "t"), contents(lake / "_tarn_catalog")
+    names = [next(lake.glob("t/p=1/*")).relative_to(lake), f"t/_delta_log/{0:020}.json", "t/new/rows.csv"]
+    for path in [f"{tarn.warehouse}/{name}" for name in [*names, f"_tarn_catalog/{0:020}.json"]]:
+        for command in ("export", "t"), ("sql", "SELECT 1", "-o"), ("import", "u", "-", "--rejects"):
+            assert "[PATH_INSIDE_TABLE]" in tarn.attempt(*command, path, stdin="a\n1\n").stderr
+    after = place.fetch(str(tarn.warehouse))
+    assert (contents(after / "t"), contents(after / "_tarn_catalog")) == before
+    tarn.run("export", "t", f"{tarn.warehouse}/t.csv")
+
+
+def test_no_output_goes_into_a_table_by_a_detour(tarn, outside):
+    before = contents(tarn.warehouse / "t")
+    data = next(tarn.warehouse.glob("t/p=1/*"))
+    (outside / "file.parquet").symlink_to(data)
+    (outside / "folder").symlink_to(data.parent)
+    for path in "file.parquet", f"folder/{data.name}", f"new/../folder/{data.name}":
+        assert tarn.attempt("export", "t", outside / path).returncode == 1
+    assert contents(tarn.warehouse / "t") == before
+
+
+@pytest.mark.parametrize("case", ["marked", "unmarked", "named again"])
+def test_the_next_change_finishes_only_an_interrupted_drop(tarn, outside, case):
+    shutil.copytree(tarn.warehouse / "t", outside / "copy")
+    tarn.sql("DROP TABLE t")
+    (outside / "copy").rename(tarn.warehouse / "t")
+    if case != "unmarked":
+        (tarn.warehouse / "t/_tarn_dropped").touch()
+    if case == "named again":
+        tarn.sql("CREATE TABLE saved LOCATION 'warehouse/t'; DROP TABLE saved")
+    tarn.sql("CREATE DATABASE d")
+    assert not (tarn.warehouse / "t/_tarn_dropped").exists()
+    if case == "marked":
+        assert not (tarn.warehouse / "t").exists()
+    else:
+        assert tarn.sql("SELECT * FROM 'warehouse/t'") == ROWS
 
 
 def test_an_import_keeps_the_columns_of_every_parquet_file(tarn):

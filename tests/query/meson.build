@@ -1,4 +1,5 @@
 test_sources = files(
+  'table_creation_test.c',
   'table_rival_test.c',
   'table_model_test.c',
   'table_fault_test.c',

@@ -6,6 +6,7 @@
 
 /* Counts a call, and fails it if its time has come. */
 static tarn_status count_call(test_faulty_store *faulty, tarn_error *err) {
+    if (faulty->before_call) faulty->before_call(faulty);
     long call = ++faulty->calls;
     bool fails = faulty->fail_at &&
                  (faulty->fault == TEST_FAIL_FOR_GOOD ? call >= faulty->fail_at : call == faulty->fail_at);

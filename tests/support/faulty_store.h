@@ -9,13 +9,14 @@
  * undecided. */
 typedef enum { TEST_FAIL_ONCE, TEST_FAIL_FOR_GOOD /* every later call fails too */ } test_fault;
 
-typedef struct {
+typedef struct test_faulty_store {
     tarn_store store;
     tarn_store *inner;
     test_fault fault;
     long fail_at; /* counts from 1; 0 for never */
     atomic_long calls;
     void (*before_put)(void); /* may be set, to let a rival in before each put-if-absent */
+    void (*before_call)(struct test_faulty_store *); /* likewise, before each call */
 
     pthread_mutex_t lock;
     size_t unsynced_count;

@@ -3,11 +3,16 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/pool.h"
 
 #define TEST_MEMORY ((size_t)1 << 30)
 #define WALK_DESCRIPTORS 16
+
+void test_prefer_memory_disk(void) {
+    if (access("/dev/shm", W_OK) == 0) setenv("TMPDIR", "/dev/shm", 1);
+}
 
 void test_fixture_init(test_fixture *fixture, size_t threads) {
     tarn_error err;

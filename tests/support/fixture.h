@@ -13,6 +13,9 @@ typedef struct {
     tarn_budget own_budget;
 } test_fixture;
 
+/* Puts later fixtures' folders in memory, for tests in which thousands of real syncs would only be slow. */
+void test_prefer_memory_disk(void);
+
 /* With one thread there is no pool. The fixture must not move. */
 void test_fixture_init(test_fixture *fixture, size_t threads);
 

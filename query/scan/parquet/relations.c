@@ -152,26 +152,50 @@ static tarn_status read_round_footer(void *context, size_t index, tarn_error *er
                                      &round->readers[index], err);
 }
 
-static tarn_status infer_schema(tarn_query *q, const tarn_file_set *set, bool merge, const tarn_type **out) {
-    if (!set->files.count)
-        return tarn_fail(q->err, TARN_INVALID, "UNABLE_TO_INFER_SCHEMA",
-                         "there are no Parquet files in %s to take a schema from", set->relation.name);
-    TRY(tarn_file_set_learn_footers(q, set, (tarn_file_numbers){set->files.items, 1}));
-    const tarn_type *first = tarn_parquet_metadata_of(tarn_file_set_known_footer(set, 0)->reader)->schema;
-    TRY(merge_types(&q->arena, tarn_type_of(TARN_NULL), first, "", out, q->err));
-    for (size_t done = 1; merge && done < set->files.count; done += FOOTERS_AT_ONCE) {
+typedef tarn_status (*schema_visitor)(tarn_query *q, const tarn_type *found, const tarn_type **known);
+
+/* Visits the schemas that differ from `*known`, from file `first` on. */
+static tarn_status visit_schemas(tarn_query *q, const tarn_file_set *set, size_t first, schema_visitor visit,
+                                 const tarn_type **known) {
+    for (size_t done = first; done < set->files.count; done += FOOTERS_AT_ONCE) {
         SCOPED(footer_round_done) footer_round round = {set, &q->env, done};
         size_t count = MIN(set->files.count - done, FOOTERS_AT_ONCE);
         TRY(tarn_check_cancel(&q->env, q->err));
         TRY(tarn_pool_run(q->env.pool, count, read_round_footer, &round, q->err));
         for (size_t i = 0; i < count; i++) {
-            const tarn_type *next = tarn_parquet_metadata_of(round.readers[i])->schema;
-            if (!tarn_type_equal(next, *out))
-                TRY_IN(merge_types(&q->arena, *out, next, "", out, q->err), q->err, "%s",
-                       set->listed.items[done + i].path);
+            const tarn_type *found = tarn_parquet_metadata_of(round.readers[i])->schema;
+            if (!tarn_type_equal(found, *known))
+                TRY_IN(visit(q, found, known), q->err, "%s", set->listed.items[done + i].path);
         }
     }
     return TARN_OK;
+}
+
+static tarn_status merge_schema(tarn_query *q, const tarn_type *found, const tarn_type **known) {
+    return merge_types(&q->arena, *known, found, "", known, q->err);
+}
+
+static tarn_status refuse_other_columns(tarn_query *q, const tarn_type *found, const tarn_type **known) {
+    for (uint32_t i = 0; found->id == (*known)->id && i < found->field_count; i++) {
+        int place = found->id == TARN_STRUCT ? tarn_type_find_field(*known, found->fields[i].name) : (int)i;
+        if (place < 0)
+            return tarn_fail(q->err, TARN_INVALID, "INCOMPATIBLE_DATA_FOR_TABLE",
+                             "the schema lacks `%s`; add it, or load some columns with INSERT ... SELECT",
+                             found->fields[i].name);
+        const tarn_type *inner = (*known)->fields[place].type;
+        TRY(refuse_other_columns(q, found->fields[i].type, &inner));
+    }
+    return TARN_OK;
+}
+
+static tarn_status infer_schema(tarn_query *q, const tarn_file_set *set, bool merge, const tarn_type **out) {
+    if (!set->files.count)
+        return tarn_fail(q->err, TARN_INVALID, "UNABLE_TO_INFER_SCHEMA",
+                         "there are no Parquet files in %s to take a schema from", set->relation.name);
+    TRY(tarn_file_set_learn_footers(q, set, (tarn_file_numbers){set->files.items, 1}));
+    *out = tarn_type_of(TARN_NULL);
+    TRY(merge_schema(q, tarn_parquet_metadata_of(tarn_file_set_known_footer(set, 0)->reader)->schema, out));
+    return merge ? visit_schemas(q, set, 1, merge_schema, out) : TARN_OK;
 }
 
 /* A partition column takes the place of a stored one of its name. */
@@ -240,6 +264,9 @@ tarn_status tarn_parquet_relation(tarn_query *q, const tarn_parquet_source *sour
     if (!stored)
         TRY(infer_schema(q, set, source->merge_schemas || q->settings->merge_parquet_schemas, &stored));
     TRY(add_partition_columns(q, set, stored, partitions.schema));
+    const tarn_type *whole = set->relation.schema;
+    if (source->schema && source->needs_all_columns)
+        TRY(visit_schemas(q, set, 0, refuse_other_columns, &whole));
     *out = &set->relation;
     return TARN_OK;
 }
