@@ -64,7 +64,7 @@ void tarn_lease_drop(const tarn_env *env, tarn_lease *lease) {
 
 char *tarn_job_lease_path(tarn_arena *arena, const char *root, const tarn_uuid *id, int number,
                           int64_t version) {
-    return tarn_arena_printf(arena, "%s/" LEASE_FOLDER "/%s.%016d.%d.%" PRId64 ".%s", root, id->text, 0,
+    return tarn_arena_printf(arena, "%s/" TARN_LEASE_FOLDER "/%s.%016d.%d.%" PRId64 ".%s", root, id->text, 0,
                              number, version, kind_names[TARN_LEASE_WRITE]);
 }
 
