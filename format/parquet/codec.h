@@ -10,7 +10,7 @@
 typedef struct {
     void *zstd_compressor, *zstd_decompressor, *gzip_compressor, *gzip_decompressor;
     int gzip_level;
-    tarn_isa isa; /* its owner may set it, for quicker Snappy decoding */
+    tarn_isa isa; /* its owner may set it, for quicker Snappy */
 } tarn_codecs;
 
 void tarn_codecs_done(tarn_codecs *codecs); /* leaves it usable */

@@ -3,6 +3,7 @@ format_sources += files(
   'codec.c',
   'format.c',
   'snappy.c',
+  'snappy_compress.c',
   'thrift.c',
   'seal.c',
   'sketch.c',

@@ -6,8 +6,6 @@
 
 #include "core/cursor.h"
 
-#define LONGEST_INLINE_LITERAL 60
-
 #ifdef __x86_64__
 #include <immintrin.h>
 
@@ -36,10 +34,10 @@ static ALWAYS_INLINE void copy_back(uint8_t *out, size_t offset, size_t length) 
 /* Any one element, with every check. */
 static ALWAYS_INLINE bool decode_element(stream *s) {
     size_t tag = *s->in, kind = tag & 3, length = (tag >> 2) + 1, left = (size_t)(s->in_end - s->in) - 1;
-    size_t extra = kind == COPY_4                    ? 4
-                   : kind != LITERAL                 ? kind
-                   : length > LONGEST_INLINE_LITERAL ? length - LONGEST_INLINE_LITERAL
-                                                     : 0;
+    size_t extra = kind == COPY_4                        ? 4
+                   : kind != LITERAL                     ? kind
+                   : length > TARN_SNAPPY_INLINE_LITERAL ? length - TARN_SNAPPY_INLINE_LITERAL
+                                                         : 0;
     if (extra > left) return false;
     size_t number = tarn_load_u32(s->in + 1) & ((UINT64_C(1) << 8 * extra) - 1);
     s->in += 1 + extra;
@@ -222,7 +220,7 @@ const uint8_t *tarn_snappy_stored_bytes(const uint8_t *in, size_t size, size_t o
     if (tarn_cursor_varint(&elements, &stated, &ignored) || stated != out_size || elements.left <= out_size)
         return NULL;
     size_t extra = elements.left - out_size - 1; /* the bytes of a long literal's length */
-    if (extra < 1 || extra > 3 || *elements.at != (LONGEST_INLINE_LITERAL - 1 + extra) << 2) return NULL;
+    if (extra < 1 || extra > 3 || *elements.at != (TARN_SNAPPY_INLINE_LITERAL - 1 + extra) << 2) return NULL;
     return (tarn_load_u32(elements.at + 1) & ((UINT32_C(1) << 8 * extra) - 1)) + 1 == out_size
                ? elements.at + 1 + extra
                : NULL;

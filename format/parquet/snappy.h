@@ -1,5 +1,5 @@
-/* A Snappy decoder for column data, whose elements are mostly a few bytes long. With AVX2 it is over twice as
- * fast on such pages as the system's library, which it calls otherwise. */
+/* Snappy for column data, whose elements are mostly a few bytes long. With AVX2 it is quicker on such pages
+ * than the system's library, which it calls otherwise. */
 #pragma once
 
 #include "core/base.h"
@@ -12,3 +12,10 @@ MUST_USE bool tarn_snappy_decompress(const uint8_t *in, size_t size, uint8_t *ou
 /* What does not compress, as packed numbers do not, is stored as one long literal: its place in `in`, or
  * NULL. */
 const uint8_t *tarn_snappy_stored_bytes(const uint8_t *in, size_t size, size_t out_size);
+
+#define TARN_SNAPPY_INLINE_LITERAL 60 /* the longest whose length is in its tag */
+
+/* These return the size, or 0 without memory. `out` has room for `size + size / 6 + 32` bytes. `store` makes
+ * one literal, which `tarn_snappy_stored_bytes` finds. */
+size_t tarn_snappy_compress(const uint8_t *in, size_t size, uint8_t *out, tarn_isa isa);
+size_t tarn_snappy_store(const uint8_t *in, size_t size, uint8_t *out);

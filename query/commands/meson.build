@@ -18,6 +18,7 @@ query_sources += files(
   'sink/operator.c',
   'sink/router.c',
   'sink/sorted.c',
+  'sink/text_codes.c',
   'inspect_file.c',
   'dispatch.c',
   'explain.c',

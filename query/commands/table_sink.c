@@ -82,10 +82,10 @@ static tarn_status choose_order(sink_builder *b, const tarn_table_sink_options *
 
     uint32_t id_column = (uint32_t)settings->sources.count;
     PUSH(settings->types, &q->arena, q->err, tarn_type_of(TARN_INT));
-    PUSH(settings->types, &q->arena, q->err, tarn_type_of(TARN_BIGINT));
+    PUSH(settings->types, &q->arena, q->err, tarn_type_of(TARN_INT));
     b->order.items[0].column = id_column;
     PUSH(b->order, &q->arena, q->err, (tarn_sort_column){id_column + 1});
-    settings->ordering = (tarn_ordering){b->order.items, b->order.count};
+    settings->ordering = (tarn_ordering){b->order.items, b->order.count, .parts_inputs = true};
     return TARN_OK;
 }
 

@@ -6,6 +6,7 @@ import shutil
 import statistics
 import uuid
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import deltalake
@@ -15,10 +16,13 @@ import pyarrow.parquet as pq
 from bench.harness import Bench, Contender, Rows
 from bench.inputs import connect_duckdb
 
+Change = Callable[[deltalake.DeltaTable], object]
+
 ROWS = 6_000_000
 SMALL_FILES = 2_000
 COMMITS = 500
 LONG_LOG = 10_000
+USE_VECTORS = "ALTER TABLE {t} SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')"
 DIGEST = "SELECT count(*), sum(id), sum(user_id), sum(cents), min(url), max(country) FROM t"
 
 
@@ -58,55 +62,65 @@ def peer_query(table: Path, query: str) -> Rows:
     return [list(row.values()) for row in pa.table(found).to_pylist()]
 
 
-def compare_change(
-    bench: Bench, case: str, source: Path, script: str, peer: Callable[[deltalake.DeltaTable], object]
-) -> None:
-    """Times a change to a fresh copy of `source`, which the script calls {t}."""
+def _on_table(table: Path, work: Change) -> Callable[[], object]:
+    return lambda: work(deltalake.DeltaTable(table))
+
+
+def compare_change(bench: Bench, case: str, source: Path, script: str, peer: Change, setup: str = "") -> None:
+    """Times a change to a fresh copy of `source`, called {t}. Tarn's copy has first had `setup` run on it."""
     table, script_file = bench.scratch / "t", bench.scratch / "script.sql"
     script_file.write_text(script.replace("{t}", f"delta.`{table}`"))
 
-    def prepare() -> None:
+    def prepare(statement: str = "") -> None:
         shutil.rmtree(table, ignore_errors=True)
         shutil.copytree(source, table, copy_function=os.link)
+        if statement:
+            bench.tarn("sql", statement.replace("{t}", f"delta.`{table}`"))
         os.sync()
 
     def answer(_: object) -> Rows:
         return peer_query(table, DIGEST)
 
+    anew = partial(_on_table, table, peer)
     bench.compare(
         case,
-        Contender("Tarn", lambda: bench.tarn("sql", "-f", script_file), answer, prepare),
-        Contender("deltalake", lambda: peer(deltalake.DeltaTable(table)), answer, prepare),
+        Contender("Tarn", lambda: bench.tarn("sql", "-f", script_file), answer, partial(prepare, setup)),
+        Contender("deltalake", anew(), answer, prepare, anew),
     )
+
+
+def _peer_compacts(table: deltalake.DeltaTable) -> object:
+    return table.optimize.compact()
 
 
 def compact(bench: Bench) -> None:
     source = event_table(bench, SMALL_FILES)
-    compare_change(bench, "compact 2,000 files", source, "OPTIMIZE {t}", lambda t: t.optimize.compact())
+    compare_change(bench, "compact 2,000 files", source, "OPTIMIZE {t}", _peer_compacts)
+
+
+def _peer_z_orders(table: deltalake.DeltaTable) -> object:
+    return table.optimize.z_order(["user_id", "cents"])
 
 
 def z_order(bench: Bench) -> None:
-    script, columns = "OPTIMIZE {t} ZORDER BY (user_id, cents)", ["user_id", "cents"]
-    compare_change(bench, "Z-order", event_table(bench, 12), script, lambda t: t.optimize.z_order(columns))
+    script = "OPTIMIZE {t} ZORDER BY (user_id, cents)"
+    compare_change(bench, "Z-order", event_table(bench, 12), script, _peer_z_orders)
 
 
-def merge(bench: Bench) -> None:
-    """The changed rows are spread over all files, and a tenth of them are new."""
-    changes, rows = (
-        bench.scratch / "changes.parquet",
-        events(bench, f"range(0, {ROWS * 10 // 9}, 111)", salt=1),
-    )
-    pq.write_table(rows, changes)
+def _peer_merges(changes: Path, table: deltalake.DeltaTable) -> object:
+    merger = table.merge(pq.read_table(changes), "t.id = s.id", source_alias="s", target_alias="t")
+    return merger.when_matched_update_all().when_not_matched_insert_all().execute()
+
+
+def merge(bench: Bench, case: str, setup: str = "") -> None:
+    """The changed rows are spread over all files, and a tenth of them are new. deltalake always rewrites."""
+    changes = bench.scratch / "changes.parquet"
+    pq.write_table(events(bench, f"range(0, {ROWS * 10 // 9}, 111)", salt=1), changes)
     script = (
         f"MERGE INTO {{t}} t USING parquet.`{changes}` s ON t.id = s.id "
         "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
     )
-
-    def peer(table: deltalake.DeltaTable) -> object:
-        merger = table.merge(pq.read_table(changes), "t.id = s.id", source_alias="s", target_alias="t")
-        return merger.when_matched_update_all().when_not_matched_insert_all().execute()
-
-    compare_change(bench, "MERGE of 1%", event_table(bench, 12), script, peer)
+    compare_change(bench, case, event_table(bench, 12), script, partial(_peer_merges, changes), setup)
 
 
 def listed_table(bench: Bench, files: int) -> Path:
@@ -146,17 +160,18 @@ def listed_table(bench: Bench, files: int) -> Path:
     return kept(bench, f"listed-{files}", write)
 
 
+def _peer_prunes(table: deltalake.DeltaTable) -> object:
+    return table.file_uris([("p", "=", "7")])
+
+
 def compare_open(bench: Bench, case: str, files: int) -> None:
     table = listed_table(bench, files)
     query = f"SELECT count(*) / 10 FROM delta.`{table}` WHERE p = 7"
+    anew = partial(_on_table, table, _peer_prunes)
     bench.compare(
         case,
         Contender("Tarn", lambda: bench.tarn("sql", query), lambda done: [[float(done.output.split()[-1])]]),
-        Contender(
-            "deltalake",
-            lambda: deltalake.DeltaTable(table).file_uris([("p", "=", "7")]),
-            lambda paths: [[len(paths)]],
-        ),
+        Contender("deltalake", anew(), lambda paths: [[len(paths)]], anew=anew),
     )
 
 
@@ -171,17 +186,20 @@ def empty_table(bench: Bench) -> Path:
     return kept(bench, "empty", write)
 
 
+def _peer_appends(rows: pa.Table, table: deltalake.DeltaTable) -> None:
+    for number in range(len(rows)):
+        deltalake.write_deltalake(table, rows.slice(number, 1), mode="append")
+
+
 def commits(bench: Bench) -> None:
     query = f"SELECT range, 1::BIGINT, 2::BIGINT, 'c', 'u', DATE '2026-01-01' FROM range({COMMITS})"
     rows = pa.table(connect_duckdb(bench).sql(query).to_arrow_table())
     rows = rows.rename_columns(events(bench, "range(1)").column_names)
 
-    def peer(table: deltalake.DeltaTable) -> None:
-        for number in range(COMMITS):
-            deltalake.write_deltalake(table, rows.slice(number, 1), mode="append")
-
     script = "".join(map(insert, range(COMMITS)))
-    compare_change(bench, f"{COMMITS} one-row commits", empty_table(bench), script, peer)
+    compare_change(
+        bench, f"{COMMITS} one-row commits", empty_table(bench), script, partial(_peer_appends, rows)
+    )
 
 
 def long_log(bench: Bench) -> None:
@@ -203,7 +221,8 @@ def long_log(bench: Bench) -> None:
 CASES: dict[str, Callable[[Bench], None]] = {
     "compact": compact,
     "zorder": z_order,
-    "merge": merge,
+    "merge": lambda bench: merge(bench, "MERGE of 1%, rewriting"),
+    "vectors": lambda bench: merge(bench, "MERGE of 1%, deletion vectors", USE_VECTORS),
     "open": lambda bench: compare_open(bench, "open 100,000 files", 100_000),
     "million": lambda bench: compare_open(bench, "open a million files", 1_000_000),
     "commits": commits,

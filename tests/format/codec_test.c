@@ -3,6 +3,7 @@
 #include "core/random.h"
 #include "parquet/bloom.h"
 #include "parquet/codec.h"
+#include "parquet/snappy.h"
 #include "support/fixture.h"
 
 static test_fixture fixture;
@@ -99,6 +100,31 @@ Test(codec, snappy_agrees_with_the_library_on_whole_and_damaged_data) {
         }
         packed.size = tarn_random_next(&seed) % packed.size;
         assert_agrees_with_library(&packed, data.size);
+    }
+}
+
+Test(codec, the_library_reads_back_large_snappy_pages) {
+    SCOPED(tarn_buffer_done) tarn_buffer data = {.budget = &fixture.budget}, part = data, packed = data;
+    uint64_t seed = 3;
+    for (int round = 0; round < 40; round++) {
+        size_t size = 65536 + tarn_random_next(&seed) % 500000;
+        for (data.size = 0; data.size < size;) {
+            int shape = round < SHAPE_COUNT ? round : (int)(tarn_random_next(&seed) % (SHAPE_COUNT + 1));
+            fill(&part, shape, 1 + tarn_random_next(&seed) % 100000, &seed);
+            if (shape == SHAPE_COUNT) memset(part.data, 0, part.size);
+            ASSERT_OK(tarn_buffer_append(&data, part.data, part.size, &err));
+        }
+        tarn_buffer_done(&packed);
+        ASSERT_OK(tarn_compress(&(tarn_codecs){.isa = tarn_isa_detect()}, TARN_CODEC_SNAPPY, 0, data.data,
+                                data.size, &packed, &err));
+        ASSERT_OK(tarn_buffer_reserve(&part, data.size, &err));
+        part.size = data.size;
+        cr_assert_eq(snappy_uncompress((char *)packed.data, packed.size, (char *)part.data, &part.size),
+                     SNAPPY_OK);
+        cr_assert(part.size == data.size && !memcmp(part.data, data.data, data.size));
+        assert_agrees_with_library(&packed, data.size);
+        if (round == WORDS) cr_assert_lt(packed.size, data.size / 2);
+        if (round == NOISE) cr_assert(tarn_snappy_stored_bytes(packed.data, packed.size, data.size));
     }
 }
 

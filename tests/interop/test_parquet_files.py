@@ -81,6 +81,22 @@ def test_statistics_bound_the_values(library, tmp_path, seed):
                     assert (statistics.min, statistics.max) == (min(values), max(values))
 
 
+def test_bounds_of_text_are_exact_as_its_shared_prefix_shrinks(library, tmp_path):
+    rng, prefix, path = random.Random(1), "https://example.com/some/page/", tmp_path / "tarn.parquet"
+    texts = [
+        prefix[: len(prefix) - row // 1000 * rng.randrange(2)]
+        + "".join(rng.choices("aé", k=rng.randrange(4)))
+        for row in range(30000)
+    ]
+    library.write(pa.table({"text": texts}), path, row_group_rows=6000, page_rows=500)
+    metadata = pq.read_metadata(path)
+    for group in range(5):
+        statistics, values = metadata.row_group(group).column(0).statistics, texts[group * 6000 :][:6000]
+        assert (statistics.min, statistics.max) == (min(values), max(values))
+    for text in sorted(set(texts)):
+        assert len(library.read(path, filters=[("text", "=", text)])) == texts.count(text)
+
+
 def test_duckdb_finds_every_key_in_the_bloom_filters(library, tmp_path):
     keys = range(0, 4000, 2)
     table = pa.table(

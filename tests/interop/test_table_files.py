@@ -105,6 +105,25 @@ def test_bucket_files_are_sorted_and_say_so(tarn, place):
     assert sum(pq.read_metadata(path).num_rows for path in files) == 700000
 
 
+@pytest.mark.parametrize("memory, spills", [("4GB", False), ("64MB", False), ("4GB", True)])
+def test_sorting_keeps_text_whether_it_repeats_or_not(tarn, memory, spills):
+    ids = range(120000)
+    rows = pa.table(
+        {
+            "id": [i * 7919 % len(ids) for i in ids],
+            "few": [None if i % 11 == 0 else "x" * (i % 40) for i in ids],
+            "many": [f"https://example.com/{i % 5000:0{i % 5000 % 60}}/page" for i in ids],
+            "unique": [None if i % 13 == 0 else f"row {i}" for i in ids],
+            "turns": [None if i % 7 == 0 else f"{i if i > 70000 else i % 3:0200}".encode() for i in ids],
+        }
+    )
+    pq.write_table(rows, tarn.folder / "rows.parquet", row_group_size=20000)
+    write = "CREATE TABLE t CLUSTERED BY (id) SORTED BY (id) INTO 1 BUCKETS AS SELECT * FROM 'rows.parquet'"
+    tarn.run("sql", f"SET tarn.exec.forceSpill={spills}; {write}", "--threads", 3, "--memory", memory)
+    [path] = data_files(tarn.warehouse / "t")
+    assert pq.read_table(path).equals(rows.sort_by("id"))
+
+
 def test_an_ordered_query_is_written_in_its_order(tarn, place):
     tarn.run("sql", "CREATE TABLE t AS SELECT id FROM range(600000) ORDER BY id DESC", "--threads", 4)
     [path] = data_files(place.fetch(f"{tarn.warehouse}/t"))

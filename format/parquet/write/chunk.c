@@ -16,8 +16,9 @@ typedef struct {
     size_t repetition_bytes, definition_bytes; /* version 2 leaves these uncompressed */
 } page_description;
 
-void tarn_write_lane_init(tarn_write_lane *lane, tarn_budget *budget) {
-    *lane = (tarn_write_lane){.scratch.budget = budget, .fetched.budget = budget};
+void tarn_write_lane_init(tarn_write_lane *lane, const tarn_env *env) {
+    tarn_budget *budget = env->budget;
+    *lane = (tarn_write_lane){.codecs.isa = env->isa, .scratch.budget = budget, .fetched.budget = budget};
     lane->page.budget = lane->compressed.budget = lane->codes.budget = lane->spare.budget = budget;
 }
 
@@ -33,7 +34,7 @@ void tarn_write_lane_done(tarn_write_lane *lane) {
     { \
         &(chunk)->encoded.dictionary_page, &(chunk)->encoded.data_pages, &(chunk)->encoded.column_index, \
             &(chunk)->encoded.bloom_filter, &(chunk)->definitions, &(chunk)->repetitions, &(chunk)->numbers, \
-            &(chunk)->text, &(chunk)->codes, &(chunk)->bloom_hashes, &(chunk)->translation \
+            &(chunk)->text, &(chunk)->codes, &(chunk)->bloom_hashes, &(chunk)->heads \
     }
 
 static void start_page(tarn_chunk_encoder *chunk) {
@@ -64,7 +65,7 @@ void tarn_chunk_reset(tarn_chunk_encoder *chunk) {
         (tarn_chunk_facts){chunk->layout->codec, 1 << TARN_ENCODING_RLE, .bounds = tarn_bounds_of_no_rows()};
     encoded->pages.count = encoded->pages.capacity = 0;
     encoded->sketch = (tarn_sketch){0};
-    chunk->rows = chunk->values = chunk->translated_id = 0;
+    chunk->rows = chunk->values = 0;
     chunk->decided = chunk->leaf->physical == TARN_PHYSICAL_BOOLEAN || chunk->leaf->type->id == TARN_NULL;
     chunk->encoding = chunk->decided ? TARN_ENCODING_PLAIN : TARN_ENCODING_RLE_DICTIONARY;
     start_page(chunk);

@@ -63,12 +63,12 @@ typedef struct {
     tarn_buffer text, codes;  /* of strings: without a dictionary, and with one */
     tarn_buffer bloom_hashes; /* uint64_t */
 
-    /* The input's dictionary that `translation` maps to this chunk's codes, and the last one seen. */
-    uint64_t translated_id, seen_id;
-    tarn_buffer translation;
+    /* For the bounds of pages: the dictionary's strings as uint64_t that sort as they do, or tie. */
+    tarn_buffer heads;
+    size_t shared_prefix;
 } tarn_chunk_encoder;
 
-void tarn_write_lane_init(tarn_write_lane *lane, tarn_budget *budget);
+void tarn_write_lane_init(tarn_write_lane *lane, const tarn_env *env);
 void tarn_write_lane_done(tarn_write_lane *lane);
 
 void tarn_chunk_init(tarn_chunk_encoder *chunk, const tarn_parquet_layout *layout,

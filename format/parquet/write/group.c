@@ -29,7 +29,7 @@ tarn_status tarn_parquet_group_new(const tarn_parquet_layout *layout, bool use_p
     NEW(group->lanes, lanes, &group->arena, err);
     NEW(group->chunks, leaves, &group->arena, err);
     group->lane_count = lanes;
-    for (size_t i = 0; i < lanes; i++) tarn_write_lane_init(&group->lanes[i], budget);
+    for (size_t i = 0; i < lanes; i++) tarn_write_lane_init(&group->lanes[i], &layout->env);
     for (size_t i = 0; i < leaves; i++) {
         tarn_chunk_init(&group->chunks[i], layout, &layout->leaves.items[i]);
         tarn_column_chunks *column = &group->by_size[layout->leaves.items[i].steps[0].field];

@@ -10,7 +10,6 @@
 
 #define SAMPLE_VALUES 4096
 #define MOST_DISTINCT_SHARE 0.6
-#define UNKNOWN_CODE UINT32_MAX
 
 size_t tarn_strings_bytes(const tarn_shredded *in) {
     const tarn_string *strings = in->vector->data;
@@ -63,51 +62,12 @@ static bool sample_favours_dictionary(const tarn_chunk_encoder *chunk, double to
     return distinct <= total * MOST_DISTINCT_SHARE;
 }
 
-/* Whether to look up each entry of the input's dictionary once. That needs the entries to be few, or the
- * dictionary to last for more than one batch. */
-static tarn_status prepare_translation(tarn_chunk_encoder *chunk, const tarn_shredded *in, bool *translates,
-                                       tarn_error *err) {
-    const tarn_vector *v = in->vector;
-    uint64_t id = v->shape == TARN_DICTIONARY ? v->dictionary_id : 0;
-    bool lasts = id && id == chunk->seen_id;
-    chunk->seen_id = id;
-    *translates = v->shape != TARN_FLAT && (lasts || v->entries <= (id ? 16 : 1) * in->values);
-    if (!*translates || (id && id == chunk->translated_id)) return TARN_OK;
-    size_t size = MAX(v->entries, 1) * sizeof(uint32_t);
-    TRY(tarn_buffer_reserve(&chunk->translation, size, err));
-    memset(chunk->translation.data, 0xff, size);
-    chunk->translated_id = id;
-    return TARN_OK;
-}
-
-static tarn_status stage_codes(tarn_chunk_encoder *chunk, tarn_write_lane *lane, const tarn_shredded *in,
-                               tarn_error *err) {
-    size_t count = in->values;
-    TRY(tarn_buffer_reserve(&chunk->codes, chunk->codes.size + count * sizeof(uint32_t), err));
+static tarn_status stage_codes(tarn_chunk_encoder *chunk, const tarn_shredded *in, tarn_error *err) {
+    TRY(tarn_buffer_reserve(&chunk->codes, chunk->codes.size + in->values * sizeof(uint32_t), err));
     uint32_t *codes = (uint32_t *)(chunk->codes.data + chunk->codes.size);
-    chunk->codes.size += count * sizeof *codes;
-    const tarn_string *strings = in->vector->data;
-    const uint32_t *entries = in->entries;
-    if (!entries)
-        return tarn_write_dictionary_strings(&chunk->dictionary, strings + in->first_entry, count, codes,
-                                             err);
-
-    bool translates;
-    TRY(prepare_translation(chunk, in, &translates, err));
-    if (!translates) {
-        tarn_string *gathered;
-        NEW_RAW(gathered, count, &lane->scratch, err);
-        for (size_t i = 0; i < count; i++) gathered[i] = strings[entries[i]];
-        return tarn_write_dictionary_strings(&chunk->dictionary, gathered, count, codes, err);
-    }
-    uint32_t *translation = (uint32_t *)chunk->translation.data;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t *code = &translation[entries[i]];
-        if (UNLIKELY(*code == UNKNOWN_CODE))
-            TRY(tarn_write_dictionary_strings(&chunk->dictionary, &strings[entries[i]], 1, code, err));
-        codes[i] = *code;
-    }
-    return TARN_OK;
+    chunk->codes.size += in->values * sizeof *codes;
+    return tarn_write_dictionary_vector(&chunk->dictionary, in->vector, in->entries, in->first_entry,
+                                        in->values, codes, err);
 }
 
 /* Makes a flat vector of the bytes that store wide decimals, and notes their bounds while they are numbers.
@@ -147,7 +107,7 @@ tarn_status tarn_strings_stage(tarn_chunk_encoder *chunk, tarn_write_lane *lane,
                            bytes, err);
     }
 
-    TRY(stage_codes(chunk, lane, in, err));
+    TRY(stage_codes(chunk, in, err));
     bool keeps = !tarn_chunk_dictionary_is_spent(chunk);
     if (keeps && !chunk->decided && chunk->page.values >= SAMPLE_VALUES) {
         keeps = sample_favours_dictionary(chunk, MAX(tarn_chunk_expected_values(chunk), SAMPLE_VALUES));
@@ -169,25 +129,56 @@ static ALWAYS_INLINE void widen_bounds(tarn_bounds *bounds, const tarn_string *s
     if (tarn_string_compare(s, &bounds->max.text) > 0) bounds->max.text = *s;
 }
 
-/* Compares each entry that the page uses once. */
-static tarn_status find_bounds_of_codes(tarn_chunk_encoder *chunk, tarn_write_lane *lane, tarn_error *err) {
-    const tarn_string *entries = (const tarn_string *)chunk->dictionary.entries.data;
-    const uint32_t *codes = (const uint32_t *)chunk->codes.data;
-    TRY(tarn_buffer_reserve(&lane->spare, chunk->dictionary.count, err));
-    uint8_t *used = memset(lane->spare.data, 0, chunk->dictionary.count);
-    for (size_t i = 0, count = chunk->page.values; i < count; i++) used[codes[i]] = 1;
+/* The first 8 bytes, as a number that sorts as they do. */
+static ALWAYS_INLINE uint64_t head_of(const void *padded, size_t length) {
+    uint64_t head = __builtin_bswap64(tarn_load_u64(padded));
+    return length >= sizeof head ? head : head & ~(UINT64_MAX >> 8 * length);
+}
 
-    tarn_bounds *bounds = &chunk->page.bounds;
-    bounds->min.text = bounds->max.text = entries[codes[0]];
-    for (size_t code = 0; code < chunk->dictionary.count; code++)
-        if (used[code]) widen_bounds(bounds, &entries[code]);
+/* Gives each entry of the dictionary the head of what follows the prefix that all of them share. */
+static tarn_status update_heads(tarn_chunk_encoder *chunk, tarn_error *err) {
+    const tarn_string *entries = (const tarn_string *)chunk->dictionary.entries.data;
+    size_t known = chunk->heads.size / sizeof(uint64_t), count = chunk->dictionary.count;
+    size_t shared = known ? chunk->shared_prefix : entries[0].length;
+    const char *first = tarn_string_data(entries);
+    for (size_t code = known; code < count && shared; code++) {
+        shared = MIN(shared, entries[code].length);
+        const char *text = tarn_string_data(&entries[code]);
+        if (memcmp(text, first, shared) != 0)
+            for (shared = 0; text[shared] == first[shared];) shared++;
+    }
+    TRY(tarn_buffer_reserve(&chunk->heads, count * sizeof(uint64_t), err));
+    uint64_t *heads = (uint64_t *)chunk->heads.data;
+    for (size_t code = shared == chunk->shared_prefix ? known : 0; code < count; code++)
+        heads[code] = head_of(tarn_string_data(&entries[code]) + shared, entries[code].length - shared);
+    chunk->heads.size = count * sizeof *heads;
+    chunk->shared_prefix = shared;
     return TARN_OK;
 }
 
-/* The first 8 bytes, as a number that sorts as they do. */
-static ALWAYS_INLINE uint64_t head_of(const uint8_t *padded, size_t length) {
-    uint64_t head = __builtin_bswap64(tarn_load_u64(padded));
-    return length >= sizeof head ? head : head & ~(UINT64_MAX >> 8 * length);
+/* Looks at each entry that the page uses once. */
+static tarn_status find_bounds_of_codes(tarn_chunk_encoder *chunk, tarn_write_lane *lane, tarn_error *err) {
+    const tarn_string *entries = (const tarn_string *)chunk->dictionary.entries.data;
+    const uint32_t *codes = (const uint32_t *)chunk->codes.data;
+    size_t entry_count = chunk->dictionary.count, count = chunk->page.values;
+    TRY(update_heads(chunk, err));
+    TRY(tarn_buffer_reserve(&lane->spare, entry_count, err));
+    uint8_t *used = memset(lane->spare.data, 0, entry_count);
+    /* A page soon uses all of a small dictionary. */
+    for (size_t i = 0; i < count && memchr(used, 0, entry_count);)
+        for (size_t end = MIN(count, 2 * i + 16 * entry_count); i < end; i++) used[codes[i]] = 1;
+
+    const uint64_t *heads = (const uint64_t *)chunk->heads.data;
+    uint64_t min_head = heads[codes[0]], max_head = min_head;
+    tarn_bounds *bounds = &chunk->page.bounds;
+    bounds->min.text = bounds->max.text = entries[codes[0]];
+    for (size_t code = 0; code < entry_count; code++) {
+        if (LIKELY(!(used[code] & ((heads[code] <= min_head) | (heads[code] >= max_head))))) continue;
+        widen_bounds(bounds, &entries[code]);
+        min_head = MIN(min_head, heads[code]);
+        max_head = MAX(max_head, heads[code]);
+    }
+    return TARN_OK;
 }
 
 /* Finds the bounds of the staged bytes, and adds them to the sketch and the Bloom filter. */

@@ -11,10 +11,18 @@
 #define SAMPLES_IN_ALL ((size_t)1 << 20)
 #define SIGN_BIT ((uint64_t)1 << 63)
 
+typedef struct {
+    unsigned shift;
+    uint32_t last, most_samples;
+} cells;
+
 /* One column's samples, in order of partition and value. */
 typedef struct {
     tarn_vector values;
     uint64_t *numbers; /* the same as unsigned numbers in that order; NULL for types wider than 64 bits */
+    /* A partition's numbers are cut into cells of equal width, so that a search starts near its end. */
+    cells *cells;
+    uint32_t *cell_starts; /* as many as the samples: for each cell, the samples in earlier ones */
 } ranking;
 
 typedef struct {
@@ -96,6 +104,23 @@ static void to_numbers(const tarn_vector *v, size_t count, uint64_t *out) {
     for (size_t i = 0; v->nulls && i < count; i++) out[i] = v->nulls[i] ? 0 : out[i];
 }
 
+static uint32_t cell_of(cells grid, uint64_t least, uint64_t number) {
+    return (uint32_t)MIN((MAX(number, least) - least) >> grid.shift, grid.last);
+}
+
+static cells cut_into_cells(const uint64_t *samples, uint32_t count, uint32_t *starts) {
+    cells grid = {0};
+    if (!count) return grid;
+    while (grid.shift < 63 && (samples[count - 1] - samples[0]) >> grid.shift >= count) grid.shift++;
+    grid.last = (uint32_t)MIN((samples[count - 1] - samples[0]) >> grid.shift, count - 1);
+    for (uint32_t cell = 0, passed = 0; cell <= grid.last; cell++) {
+        starts[cell] = passed;
+        while (passed < count && cell_of(grid, samples[0], samples[passed]) == cell) passed++;
+        grid.most_samples = MAX(grid.most_samples, passed - starts[cell]);
+    }
+    return grid;
+}
+
 static tarn_status sort_samples(tarn_query *q, curve *c) {
     tarn_batch sampled = tarn_rows_batch(&c->sampled);
     uint32_t *order, next = 0;
@@ -112,16 +137,29 @@ static tarn_status sort_samples(tarn_query *q, curve *c) {
         if (!fits_number(r->values.type)) continue;
         NEW_RAW(r->numbers, sampled.rows, &q->arena, q->err);
         to_numbers(&r->values, sampled.rows, r->numbers);
+        NEW_RAW(r->cell_starts, sampled.rows, &q->arena, q->err);
+        NEW_RAW(r->cells, c->snapshot->partitions.rows, &q->arena, q->err);
+        for (size_t partition = 0; partition < c->snapshot->partitions.rows; partition++) {
+            tarn_range range = c->samples[partition];
+            r->cells[partition] =
+                cut_into_cells(r->numbers + range.offset, range.length, r->cell_starts + range.offset);
+        }
     }
     return TARN_OK;
 }
 
 /* Replaces each number by how many samples are below it. All searches take a step together, without branches,
  * so that their loads overlap. */
-static void rank_numbers(const uint64_t *samples, size_t sample_count, const uint64_t *numbers, size_t count,
-                         uint32_t *out) {
-    memset(out, 0, count * sizeof *out);
-    for (size_t left = sample_count; left > 1; left -= left / 2) {
+static void rank_numbers(const ranking *r, tarn_range range, cells grid, const uint64_t *numbers,
+                         size_t count, uint32_t *out) {
+    const uint64_t *samples = r->numbers + range.offset;
+    const uint32_t *starts = r->cell_starts + range.offset;
+    uint32_t window = MIN(grid.most_samples + 1, range.length);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t start = window ? starts[cell_of(grid, samples[0], numbers[i])] : 0;
+        out[i] = MIN(start, range.length - window);
+    }
+    for (size_t left = window; left > 1; left -= left / 2) {
         uint32_t step = (uint32_t)(left / 2);
         const uint64_t *middle = samples + step - 1;
         for (size_t i = 0; i < count; i++) out[i] += step & -(uint32_t)(middle[out[i]] < numbers[i]);
@@ -171,7 +209,7 @@ static tarn_status rank_entries(tarn_task *task, size_t column, const tarn_vecto
     if (r->numbers) {
         NEW_RAW(numbers, v->entries, task->scratch, task->err);
         to_numbers(&entries, v->entries, numbers);
-        rank_numbers(r->numbers + range.offset, range.length, numbers, v->entries, ranks);
+        rank_numbers(r, range, r->cells[partition], numbers, v->entries, ranks);
     } else {
         rank_values(&r->values, range, &entries, v->entries, ranks);
     }
@@ -203,7 +241,10 @@ static tarn_status add_keys(tarn_task *task, const tarn_batch *in, tarn_batch *o
         }
     }
     memcpy(out->columns, in->columns, last * sizeof *in->columns);
-    out->columns[last] = (tarn_vector){tarn_type_of(TARN_BIGINT), TARN_FLAT, (uint32_t)in->rows, keys};
+    const tarn_type *type = task->plan->columns.items[last].type;
+    for (size_t row = 0; type->id == TARN_INT && row < in->rows; row++)
+        ((uint32_t *)keys)[row] = (uint32_t)keys[row];
+    out->columns[last] = (tarn_vector){type, TARN_FLAT, (uint32_t)in->rows, keys};
     out->rows = in->rows;
     return TARN_OK;
 }
@@ -270,7 +311,9 @@ tarn_status tarn_add_z_order_key(tarn_query *q, const tarn_snapshot *snapshot, c
 
     tarn_column_list kept = {0};
     TRY(tarn_columns_append(q, &kept, &(*scan)->columns));
-    APPEND(q, kept, tarn_new_column(q, tarn_type_of(TARN_BIGINT), "z_order"));
+    APPEND(q, kept,
+           tarn_new_column(q, tarn_type_of(c->rank_bits * columns->count < 32 ? TARN_INT : TARN_BIGINT),
+                           "z_order"));
     TRY(tarn_plan_add_scan_column(q, *scan, TARN_SCAN_FILE_INDEX, "file"));
     TRY_ALLOC(*scan = tarn_plan_over(q, TARN_PLAN_CUSTOM, *scan), q->err);
     (*scan)->columns = kept;

@@ -6,6 +6,7 @@
 #include "commands/sink/router.h"
 #include "commands/sink/sorted.h"
 #include "core/column.h"
+#include "exec/spill/spool.h"
 
 #define MOST_STREAMS 128
 #define STREAM_BYTES ((size_t)4 << 20) /* a guess at what one takes, and at what each column adds */
@@ -19,6 +20,7 @@
 
 typedef struct {
     tarn_sink_files files;
+    tarn_text_codes codes;
     tarn_sorter *sorter;
     atomic_ullong sorted_rows;
 } sink_shared;
@@ -40,6 +42,7 @@ typedef struct {
 
 typedef struct {
     tarn_router router;
+    tarn_text_coder coder;
     tarn_sorter_input *input;
     TARN_LIST(key_state) keys;
     stream *streams;
@@ -58,7 +61,9 @@ static tarn_status start(tarn_task *task) {
         (tarn_sink_files){&task->query->env,        settings->txn,          settings->layout,
                           settings->request,        settings->target_bytes, {.budget = task->budget},
                           PTHREAD_MUTEX_INITIALIZER};
-    return tarn_sorter_new(task->query, task->plan, settings->types.items, settings->types.count,
+    TRY(tarn_text_codes_init(&shared->codes, task->budget, settings->types.items, settings->types.count,
+                             settings->ordering, tarn_thread_share(task->query) / 4, task->err));
+    return tarn_sorter_new(task->query, task->plan, shared->codes.types.items, shared->codes.types.count,
                            settings->ordering, &shared->sorter, task->err);
 }
 
@@ -74,13 +79,16 @@ static tarn_status open_thread(tarn_task *task) {
                                                : 1;
     NEW(local->streams, count, task->arena, task->err);
     local->stream_count = count;
+    TRY(tarn_text_coder_init(&local->coder, &shared->codes, task->err));
     return tarn_sorter_open(shared->sorter, &local->input, task->err);
 }
 
 static tarn_status add_to_sorter(tarn_task *task, const tarn_batch *rows) {
     sink_local *local = task->local;
     local->sorted_rows += rows->rows;
-    return tarn_sorter_add(local->input, rows, 0, task->err);
+    tarn_batch coded;
+    TRY(tarn_text_coder_encode(&local->coder, rows, &coded, task->err));
+    return tarn_sorter_add(local->input, &coded, 0, task->err);
 }
 
 static tarn_status end_group(tarn_task *task, stream *s) {
@@ -182,7 +190,8 @@ static tarn_status arrange(tarn_task *task, const tarn_batch *in, const uint32_t
     for (size_t i = 0; i < count; i++) out->columns[i] = in->columns[settings->sources.items[i]];
     out->columns[count] = (tarn_vector){settings->types.items[count], TARN_FLAT, (uint32_t)in->rows, ids};
     return tarn_vector_constant(task->scratch, settings->types.items[count + 1],
-                                &(tarn_value){.integer = *task->morsel}, &out->columns[count + 1], task->err);
+                                &(tarn_value){.integer = MIN(*task->morsel, INT32_MAX)},
+                                &out->columns[count + 1], task->err);
 }
 
 /* Some of the rows, without copying values: a flat vector becomes the dictionary of its picks. */
@@ -288,6 +297,7 @@ static tarn_status combine(tarn_task *task) {
         stream_done(&local->streams[i]);
     }
     ((sink_shared *)task->shared)->sorted_rows += local->sorted_rows;
+    tarn_text_coder_done(&local->coder);
     return tarn_sorter_close(TAKE(local->input), task->err);
 }
 
@@ -295,7 +305,8 @@ static tarn_status finish(tarn_task *task) {
     sink_shared *shared = task->shared;
     if (shared->sorted_rows) {
         TRY(tarn_sorter_finish(shared->sorter, task->err));
-        TRY(tarn_sink_write_sorted(&shared->files, shared->sorter, shared->sorted_rows,
+        TRY(tarn_text_codes_finish(&shared->codes, task->err));
+        TRY(tarn_sink_write_sorted(&shared->files, shared->sorter, &shared->codes, shared->sorted_rows,
                                    settings_of(task)->sources.count, task->err));
     }
     TRY(tarn_sink_copy_all(&shared->files, &settings_of(task)->copies, task->err));
@@ -308,12 +319,14 @@ static tarn_status finish(tarn_task *task) {
 static void local_done(void *state) {
     sink_local *local = state;
     for (size_t i = 0; i < local->stream_count; i++) stream_done(&local->streams[i]);
+    tarn_text_coder_done(&local->coder);
     tarn_router_done(&local->router);
 }
 
 static void shared_done(void *state) {
     sink_shared *shared = state;
     tarn_sorter_free(shared->sorter);
+    tarn_text_codes_done(&shared->codes);
     tarn_sink_files_done(&shared->files);
 }
 

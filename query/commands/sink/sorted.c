@@ -7,6 +7,7 @@
 typedef struct {
     tarn_sink_files *files;
     tarn_sorter *sorter;
+    const tarn_text_codes *codes;
     size_t id_column, stretch_count;
     atomic_size_t next_stretch;
     tarn_turns turns;
@@ -65,9 +66,10 @@ static tarn_status move_to(stretch_writer *w, tarn_destination *next, tarn_error
     return TARN_OK;
 }
 
-static tarn_status write_batch(stretch_writer *w, const tarn_batch *batch, tarn_error *err) {
+static tarn_status write_batch(stretch_writer *w, tarn_batch *batch, tarn_error *err) {
     const int32_t *ids = batch->columns[w->shared->id_column].data;
     tarn_arena_reset(&w->scratch);
+    TRY(tarn_text_codes_decode(w->shared->codes, batch, &w->scratch, err));
     for (size_t first = 0, end; first < batch->rows; first = end) {
         if (!w->current || w->current->id != ids[first])
             TRY(move_to(w, w->shared->files->destinations.items[ids[first]], err));
@@ -110,13 +112,17 @@ static tarn_status write_stretches(void *context, UNUSED size_t index, tarn_erro
     return status;
 }
 
-tarn_status tarn_sink_write_sorted(tarn_sink_files *files, tarn_sorter *sorter, uint64_t rows,
-                                   size_t id_column, tarn_error *err) {
+tarn_status tarn_sink_write_sorted(tarn_sink_files *files, tarn_sorter *sorter, const tarn_text_codes *codes,
+                                   uint64_t rows, size_t id_column, tarn_error *err) {
     size_t threads = tarn_pool_threads(files->env->pool);
     /* Pieces vary in size, and a stretch just over a row group would leave a sliver. */
     size_t stretch_rows = tarn_parquet_layout_options(files->layout)->group_rows * 3 / 4;
     size_t stretches = MAX(rows / stretch_rows + 1, MIN(files->destinations.count / 4, 2 * threads));
-    sorted_write shared = {files, sorter, id_column, MIN(stretches, tarn_sorter_piece_count(sorter)),
+    sorted_write shared = {files,
+                           sorter,
+                           codes,
+                           id_column,
+                           MIN(stretches, tarn_sorter_piece_count(sorter)),
                            .turns = TARN_TURNS_INITIALIZER};
     return tarn_pool_run(files->env->pool, MIN(threads, shared.stretch_count), write_stretches, &shared, err);
 }

@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     const tarn_sort_column *items;
     size_t count;
+    bool parts_inputs; /* for a sorter: rows of different inputs never tie */
 } tarn_ordering;
 
 /* What ordering a row takes, its number in the result included. */

@@ -179,7 +179,9 @@ static tarn_status load_run(const tarn_merge *merge, size_t piece, size_t run, t
             chunk + 1 == to[run] ? rows_before(merge, &rows, chunk, to[merge->run_count], keys) : rows.rows;
         if (first == end) continue;
         TRY(tarn_batch_slice(arena, &rows, first, end - first, &rows, err));
-        TRY(tarn_rows_append(out, &rows, NULL, rows.rows, err));
+        for (size_t c = 0; c < out->column_count; c++)
+            TRY(tarn_column_append_present(&out->columns[c], out->rows, &rows.columns[c], rows.rows, err));
+        out->rows += rows.rows;
     }
     return TARN_OK;
 }
@@ -203,9 +205,19 @@ tarn_status tarn_merge_piece(const tarn_merge *merge, size_t piece, tarn_ordered
     return tarn_ordered_rows_sort(out, env, runs_with_rows > 1 ? shape->ordering : (tarn_ordering){0}, err);
 }
 
+tarn_status tarn_column_append_present(tarn_column *column, size_t rows, const tarn_vector *v, size_t count,
+                                       tarn_error *err) {
+    if (tarn_vector_is_absent(v))
+        return column->rows ? tarn_column_append_nulls(column, count, err) : TARN_OK;
+    TRY(tarn_column_append_nulls(column, rows - column->rows, err));
+    return tarn_column_append(column, v, NULL, count, err);
+}
+
 tarn_status tarn_ordered_rows_sort(tarn_ordered_rows *rows, const tarn_env *env, tarn_ordering ordering,
                                    tarn_error *err) {
     rows->batch = tarn_rows_batch(&rows->rows);
+    for (size_t c = 0; c < rows->batch.column_count; c++)
+        if (rows->rows.columns[c].rows < rows->batch.rows) rows->batch.columns[c] = tarn_absent_vector();
     rows->order.budget = env->budget;
     TRY(tarn_buffer_reserve(&rows->order, rows->batch.rows * sizeof(uint32_t), err));
     return tarn_order_rows(env, &rows->batch, ordering, (uint32_t *)rows->order.data, err);

@@ -72,6 +72,11 @@ typedef struct {
     tarn_buffer order; /* a uint32_t for each row */
 } tarn_ordered_rows;
 
+/* Appends `count` rows of `v` to a column that may lag behind the `rows` of the others, where it was absent.
+ */
+MUST_USE tarn_status tarn_column_append_present(tarn_column *column, size_t rows, const tarn_vector *v,
+                                                size_t count, tarn_error *err);
+
 MUST_USE tarn_status tarn_ordered_rows_sort(tarn_ordered_rows *rows, const tarn_env *env,
                                             tarn_ordering ordering, tarn_error *err);
 void tarn_ordered_rows_done(tarn_ordered_rows *rows);

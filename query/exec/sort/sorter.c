@@ -60,7 +60,7 @@ static tarn_status set_shape(tarn_sorter *sorter, const tarn_type *const *types,
         payload_count -= !is_key[keys[k].column];
         is_key[keys[k].column] = true;
     }
-    if (payload_count) {
+    if (payload_count && !ordering.parts_inputs) {
         keys[key_count++].column = (uint32_t)shape->column_count;
         shape->types[shape->column_count++] = tarn_type_of(TARN_INT);
     }
@@ -135,8 +135,8 @@ tarn_status tarn_sorter_add(tarn_sorter_input *input, const tarn_batch *batch, u
     for (size_t c = 0; c < shape->column_count; c++) {
         int32_t number = (int32_t)MIN(morsel, INT32_MAX);
         tarn_vector morsels = {shape->types[c], TARN_CONSTANT, 1, &number};
-        TRY(tarn_column_append(&rows->columns[c], c < sorter->column_count ? &batch->columns[c] : &morsels,
-                               NULL, batch->rows, err));
+        const tarn_vector *v = c < sorter->column_count ? &batch->columns[c] : &morsels;
+        TRY(tarn_column_append_present(&rows->columns[c], rows->rows, v, batch->rows, err));
     }
     rows->rows += batch->rows;
     input->rows_added += batch->rows;

@@ -22,7 +22,9 @@ void tarn_sorter_free(tarn_sorter *sorter);
 MUST_USE tarn_status tarn_sorter_open(tarn_sorter *sorter, tarn_sorter_input **out, tarn_error *err);
 
 /* Copies a batch of any shape, and spills by itself when memory is short. Equal rows are ordered by `morsel`,
- * which for one input never falls, and then as they came; pass 0 if there is one input. */
+ * which for one input never falls, and then as they came; pass 0 if there is one input. A column that is not
+ * a key may be absent (see chunk.h); it is read as absent, or among other rows as nulls with zeroed values.
+ */
 MUST_USE tarn_status tarn_sorter_add(tarn_sorter_input *input, const tarn_batch *batch, uint64_t morsel,
                                      tarn_error *err);
 

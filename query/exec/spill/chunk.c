@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t text_bytes;
     uint32_t child_rows;
-    uint32_t has_nulls;
+    uint16_t has_nulls, is_absent;
 } vector_header;
 
 typedef struct {
@@ -24,6 +24,17 @@ typedef struct {
     tarn_arena *scratch;
     tarn_error *err;
 } layout;
+
+static _Alignas(ALIGNMENT) const uint8_t absent_entry[TARN_PADDING] = {1};
+
+tarn_vector tarn_absent_vector(void) {
+    return (tarn_vector){tarn_type_of(TARN_NULL), TARN_CONSTANT, 1, (void *)absent_entry,
+                         (uint8_t *)absent_entry};
+}
+
+bool tarn_vector_is_absent(const tarn_vector *v) {
+    return v->data == absent_entry;
+}
 
 static size_t aligned(size_t size) {
     return tarn_round_up(size, ALIGNMENT);
@@ -54,8 +65,10 @@ static tarn_status list_elements(layout *l, part *p, const uint32_t **out) {
 }
 
 static tarn_status lay_out(layout *l, const tarn_vector *v, const uint32_t *picks, size_t count) {
-    part p = {{.child_rows = (uint32_t)count, .has_nulls = v->nulls != NULL}, v, picks, count};
-    if (v->shape != TARN_FLAT) {
+    bool is_absent = tarn_vector_is_absent(v);
+    if (is_absent) count = 0;
+    part p = {{0, (uint32_t)count, v->nulls != NULL, is_absent}, v, picks, count};
+    if (v->shape != TARN_FLAT && count) {
         uint32_t *entries;
         NEW_RAW(entries, count, l->scratch, l->err);
         for (size_t i = 0; i < count; i++) entries[i] = (uint32_t)tarn_vector_entry(v, picks ? picks[i] : i);
@@ -141,6 +154,10 @@ static tarn_status view_vector(uint8_t **at, const tarn_type *type, size_t rows,
     vector_header header;
     memcpy(&header, *at, sizeof header);
     *at += sizeof header;
+    if (header.is_absent) {
+        *out = tarn_absent_vector();
+        return TARN_OK;
+    }
     *out = (tarn_vector){.type = type, .entries = (uint32_t)rows, .nulls = header.has_nulls ? *at : NULL};
     if (header.has_nulls) *at += aligned(rows);
     out->data = *at;

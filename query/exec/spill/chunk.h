@@ -4,6 +4,11 @@
 #include "core/vector.h"
 #include "exec/spill/slab.h"
 
+/* Stands for a column that some rows do not use. It reads as null, takes no room in a chunk, and comes back
+ * from there as it went in. */
+tarn_vector tarn_absent_vector(void);
+bool tarn_vector_is_absent(const tarn_vector *v);
+
 /* Packs rows `picks[0..count)`, or the first `count`, into `*size` new bytes; for `slab` see slab.h. */
 MUST_USE tarn_status tarn_chunk_pack(const tarn_batch *batch, const uint32_t *picks, size_t count,
                                      tarn_arena *scratch, tarn_slab **slab, tarn_chunk_memory *out,
