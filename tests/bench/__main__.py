@@ -18,6 +18,7 @@ BENCHMARKS = {
     "adaptive": ("adaptive", "run", "adapting against the static plan, skew, buckets, and a memory limit"),
     "weblog": ("weblog", "run", "50 million skewed web-log rows, beside DuckDB, chdb, Polars and DataFusion"),
     "scaling": ("scaling", "run", "TPC-H with a cold cache, on one thread, and at ten times the size"),
+    "spark": ("spark", "run", "four jobs, beside Spark with Delta's connector and with tarndb.spark"),
     "start": ("start", "run", "from process start to the answer of SELECT 1, beside DuckDB's command line"),
     "s3": ("s3", "run", "a scan of 200 files on MinIO, with and without 30 ms added to each request"),
     "table": ("table", "run", "OPTIMIZE, MERGE, opening and commits, beside deltalake"),

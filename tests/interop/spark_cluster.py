@@ -119,9 +119,9 @@ def test_types_and_pushed_filters(db, spark):
     values = (
         "SELECT 1Y a, 1.1F c, 2.25D d, 12.50 e, CAST(1 AS DECIMAL(30, 5)) f, true g, X'4142' h,"
         " DATE'2026-03-01' i, TIMESTAMP'2026-01-31 08:00:00.25' j, TIMESTAMP_NTZ'2026-01-31 08:00:00' k,"
-        " array(1, NULL) l, map('x', 1) m, named_struct('p', 1, 'q', array('z')) n, :text s"
+        " array(1, NULL) l, map('x', 1) m, named_struct('p', 1, 'q', array('z')) n"
     )
-    original = spark.sql(values, {"text": HOSTILE})
+    original = spark.sql(values).withColumn("s", F.lit(HOSTILE))
     original.write.format("tarn").mode("append").save("types")
     db.sql("INSERT INTO types (a) VALUES (2)")
     tests = [F.col("a").isin(1, 3), F.col("a") != 2, F.col("c") == F.lit(1.1).cast("float"), F.col("d") > 2]
@@ -182,6 +182,8 @@ def test_per_bucket(db, spark, folder):
     with an_executor_is_killed(folder):
         assert same_rows(frame, db.sql(JOIN, [7]))
     assert "Exchange" not in frame._jdf.queryExecution().executedPlan().toString()
+    namesakes = "SELECT a.id, b.id, a.name, b.part FROM p_a a FULL JOIN p_b b ON a.id = b.id AND a.part = 1"
+    assert same_rows(tarndb.spark.per_bucket(spark, namesakes), db.sql(namesakes))
     assert tarndb.spark.per_bucket(spark, "SELECT * FROM p_a WHERE false").collect() == []
     with fails("NOT_LOCAL_TO_BUCKET", "GROUP BY"):
         tarndb.spark.per_bucket(spark, "SELECT name, count(*) FROM p_a GROUP BY name")

@@ -12,8 +12,10 @@ QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 def start_spark(master, folder, settings):
-    """With Delta's connector, whose jars are in $TARN_DELTA_JARS, and with tarndb on the executors' path."""
-    jars = str(Path(os.environ["TARN_DELTA_JARS"]).resolve() / "*")
+    """With Delta's connector, whose jars `dev` fetches, and with tarndb on the executors' path."""
+    # Spark has its own versions of the connector's other dependencies.
+    names = ("delta-*.jar", "unitycatalog-*.jar")
+    jars = os.pathsep.join(str(jar) for name in names for jar in (ROOT / "build-jars").glob(name))
     os.environ.update(
         SPARK_LOCAL_IP="127.0.0.1",
         SPARK_LOCAL_HOSTNAME="127.0.0.1",

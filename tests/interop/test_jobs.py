@@ -157,6 +157,14 @@ def test_rivals(db, mode, rival, expected):
     assert not leases()
 
 
+def test_rows_from_an_older_version_replace_nothing(db):
+    write([0])
+    write([1], "overwrite", read_version=0)
+    with pytest.raises(tarndb.CommitConflict, match="version 1"):
+        begin("overwrite", read_version=0)
+    assert ids_in_table() == [1] and not leases()
+
+
 def test_a_rival_creates_or_drops_the_table(db):
     first, second = begin(), begin()
     results = [job.write(batches([id])) for id, job in enumerate((first, second))]

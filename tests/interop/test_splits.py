@@ -118,6 +118,7 @@ def test_buckets_add_up(tables, text):
     query = Query.of(site, text)
     splits = query.split_by_buckets()
     assert rows_of(query, splits) == Counter(peer.sql(text).fetchall())
+    assert len(query.schema()) == len(peer.sql(text).columns)
     assert len(splits) > 1 or "1 = 0" in text
 
 

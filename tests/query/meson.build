@@ -9,6 +9,7 @@ test_sources = files(
   'function_sweep_test.c',
   'marks_test.c',
   'adaptive_test.c',
+  'job_test.c',
   'join_test.c',
   'optimizer_test.c',
   'sql_fixture.c',

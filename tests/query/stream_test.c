@@ -67,3 +67,17 @@ Test(stream, a_registered_one_is_whole_or_absent_and_freed_with_its_view) {
     sql_rows(&f, "DROP VIEW w");
     cr_assert_null(f.session->arrow_views);
 }
+
+Test(stream, borrowed_arrays_move_to_disk_when_a_statement_needs_their_memory) {
+    tarn_budget *budget = &f.session->budget;
+    ASSERT_OK(open_stream("SELECT id, repeat('x', 1000) s FROM range(8000)"));
+    size_t before = budget->used;
+    ASSERT_OK(tarn_register_stream(f.session, "v", &stream, &err));
+    tarn_session_close(TAKE(other));
+    cr_assert_gt(budget->used, before + 8000000);
+    const char *query = "SELECT sum(id), sum(length(s)) FROM v";
+    cr_assert_str_eq(sql_rows(&f, "%s", query), "31996000,8000000\n");
+    budget->fail_at = 1;
+    cr_assert_str_eq(sql_rows(&f, "%s", query), "31996000,8000000\n");
+    cr_assert_lt(budget->used, before + 2000000);
+}

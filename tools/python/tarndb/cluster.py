@@ -15,10 +15,10 @@ import pyarrow as pa
 
 from tarndb import _abi
 from tarndb._engine import Summary
-from tarndb._sql import Parameter, Sql, listed, quote, statements_of, text_of
-from tarndb.errors import TarnError
+from tarndb._sql import Parameter, Sql, listed, quote, quote_path, statements_of, text_of
+from tarndb.errors import CommitConflict, TarnError
 from tarndb.session import Session, connect
-from tarndb.writer import absolute
+from tarndb.writer import absolute, delta_path
 
 
 def _default_warehouse() -> str:
@@ -30,7 +30,7 @@ class Site:
     """How each process connects. All must find the warehouse and the tables at the same paths."""
 
     warehouse: str = field(default_factory=_default_warehouse)
-    conf: Mapping[str, object] = field(default_factory=dict)
+    conf: Mapping[str, object] = field(default_factory=dict, repr=False)
     task_memory: int | str = "1GB"  # tasks share their machine, so none may take the default
 
     def __post_init__(self) -> None:
@@ -40,7 +40,8 @@ class Site:
         return connect(self.warehouse, self.conf)
 
     def task(self, threads: int) -> Session:
-        return connect(self.warehouse, self.conf, threads=threads, memory=self.task_memory)
+        conf = {"tarn.profile.enabled": False, **self.conf}  # they would crowd out the user's own
+        return connect(self.warehouse, conf, threads=threads, memory=self.task_memory)
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,17 @@ class Query:
             yield from db._engine.stream(self.text, self.parameters, split=split)[1]
 
 
+def table_sql(table: str | os.PathLike[str]) -> str:
+    """A table's name, or its path if it holds a slash, as SQL."""
+    if isinstance(table, str) and "/" not in table:
+        return quote_path(table)
+    return delta_path(os.fspath(table).removeprefix("file://"))
+
+
+def latest_version(db: Session, table: str) -> int:
+    return int(db._rows(f"DESCRIBE HISTORY {table} LIMIT 1")[0].version)
+
+
 def _names(columns: Sequence[str]) -> str | None:
     if isinstance(columns, str):
         raise TypeError(f"expected a list of columns, such as [{columns!r}]")
@@ -128,7 +140,7 @@ class Job:
 
 def begin_write(
     site: Site,
-    table: str,
+    table: str | os.PathLike[str],
     schema: pa.Schema,
     mode: str = "append",
     *,
@@ -139,11 +151,15 @@ def begin_write(
     merge_schema: bool = False,
     replace_where: str | None = None,
     write_id: tuple[str, int] | None = None,
+    read_version: int | None = None,
 ) -> Job | None:
-    """`table` is a name, or a path if it holds a slash. None if the mode or `write_id` says to skip."""
+    """`table` is a name, or a path if it holds a slash. None if the mode or `write_id` says to skip.
+
+    Rows that were computed from the table itself name that `read_version`, so that no later one is lost."""
     if replace_where is not None and mode != "overwrite":
         raise ValueError('replaceWhere needs mode("overwrite")')
     with site.driver() as db:
+        table = table_sql(table)
         db._engine.register("incoming", schema.empty_table())
         ticket = db._engine.begin_import(
             table,
@@ -157,12 +173,21 @@ def begin_write(
             replace_where=replace_where,
             write_id=_abi.WriteId(_abi.encode(write_id[0]), write_id[1]) if write_id else _abi.WriteId(),
         )
-    return Job(site, ticket) if ticket else None
+        if ticket is None:
+            return None
+        try:
+            if read_version is not None and (latest := latest_version(db, table)) != read_version:
+                problem = f"{table} is at version {latest}, but these rows come from version {read_version}"
+                raise CommitConflict("DELTA_CONCURRENT_WRITE", problem)
+        except BaseException:
+            db._engine.abort_job(ticket)
+            raise
+    return Job(site, ticket)
 
 
 def begin_optimize(
     site: Site,
-    table: str,
+    table: str | os.PathLike[str],
     *,
     where: str | None = None,
     zorder_by: Sequence[str] = (),
@@ -171,5 +196,5 @@ def begin_optimize(
     """The job and its tasks, of which there are none if no file is worth rewriting. `where` is SQL."""
     options = _abi.CompactOptions(_abi.encode(where), _abi.encode(_names(zorder_by)))
     with site.driver() as db:
-        tickets = db._engine.begin_compaction(table, options, _abi.bytes_of(task_size))
+        tickets = db._engine.begin_compaction(table_sql(table), options, _abi.bytes_of(task_size))
     return Job(site, tickets[0]) if tickets else None, tickets[1:]

@@ -14,9 +14,8 @@ from pyspark.sql.types import StructType
 
 from tarndb.cluster import Site
 
-TIME_ZONE = "spark.sql.session.timeZone"
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
-_SHARED_SETTINGS = (TIME_ZONE, OVERWRITE_MODE, "spark.sql.ansi.enabled")
+SHARED_SETTINGS = ("spark.sql.session.timeZone", OVERWRITE_MODE, "spark.sql.ansi.enabled")
 
 registered: WeakKeyDictionary[SparkSession, Site] = WeakKeyDictionary()
 
@@ -24,7 +23,7 @@ registered: WeakKeyDictionary[SparkSession, Site] = WeakKeyDictionary()
 def site_of(spark: SparkSession) -> Site:
     """What `register` was given, over the session's present settings."""
     site = registered.get(spark) or Site()
-    return replace(site, conf={**{key: spark.conf.get(key) for key in _SHARED_SETTINGS}, **site.conf})
+    return replace(site, conf={**{key: spark.conf.get(key) for key in SHARED_SETTINGS}, **site.conf})
 
 
 def task_threads() -> int:

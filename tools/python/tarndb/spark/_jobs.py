@@ -11,7 +11,6 @@ from pyspark.sql import DataFrame, SparkSession
 
 from tarndb.cluster import Query, begin_optimize
 from tarndb.spark._context import for_spark, site_of, spark_schema, task_threads
-from tarndb.spark._options import table_sql
 
 
 def optimize(
@@ -23,8 +22,7 @@ def optimize(
     task_size: int | str = 0,
 ) -> dict[str, Any]:
     """OPTIMIZE as one commit, whose summary it returns. `where` is SQL over the partition columns."""
-    name = table_sql(table if isinstance(table, str) else os.path.abspath(table))
-    job, tasks = begin_optimize(site_of(spark), name, where=where, zorder_by=zorder_by, task_size=task_size)
+    job, tasks = begin_optimize(site_of(spark), table, where=where, zorder_by=zorder_by, task_size=task_size)
     if job is None:
         counts = ("files_removed", "files_added", "bytes_removed", "bytes_added")
         return {"operation": "OPTIMIZE", **dict.fromkeys(counts, 0)}

@@ -5,15 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from tarndb._sql import quote_path
-from tarndb.writer import delta_path
-
 _COLUMN = re.compile(r"\s*(?:`((?:[^`]|``)+)`|([^,`]*[^,`\s]))\s*(?:,|$)")
-
-
-def table_sql(table: str) -> str:
-    """A table's name, or its path if it holds a slash."""
-    return delta_path(table.removeprefix("file://")) if "/" in table else quote_path(table)
 
 
 class Options:
@@ -26,7 +18,7 @@ class Options:
             raise ValueError(f"tarn has no option {', '.join(sorted(unknown))}; there are {shown}")
         if "path" not in self._given:
             raise ValueError("give load() or save() one table: its name, or a path with a slash")
-        self.table = table_sql(self._given["path"])
+        self.table = self._given["path"]
 
     def text(self, key: str) -> str | None:
         return self._given.get(key.lower())

@@ -12,7 +12,7 @@ from pyspark.sql.datasource import DataSourceReader, InputPartition
 from pyspark.sql.types import StructType
 
 from tarndb._sql import Parameter, Sql, listed, literal, quote, sql, statements_of
-from tarndb.cluster import Query, Site
+from tarndb.cluster import Query, Site, latest_version, table_sql
 from tarndb.errors import TarnError
 from tarndb.spark._context import for_spark, spark_schema, task_threads
 from tarndb.spark._filters import condition_of
@@ -44,10 +44,10 @@ class PinnedTable:
         if version is not None and timestamp is not None:
             raise ValueError("give versionAsOf or timestampAsOf, not both")
         with self.site.driver() as db:
-            detail = db._rows(f"DESCRIBE DETAIL {options.table}")[0]
+            detail = db._rows(f"DESCRIBE DETAIL {table_sql(options.table)}")[0]
             self._table, self._id = delta_path(detail.location), detail.id
             if version is None:
-                version = db._rows(f"DESCRIBE HISTORY {self._table} LIMIT 1")[0].version
+                version = latest_version(db, self._table)
         when = ("VERSION", version) if timestamp is None else ("TIMESTAMP", timestamp)
         self._source = sql(f"{self._table} {when[0]} AS OF ", literal(when[1]))
         self._conditions: list[Sql] = []

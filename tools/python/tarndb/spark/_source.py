@@ -14,7 +14,7 @@ from pyspark.sql.types import StructType
 
 from tarndb.cluster import Site
 from tarndb.reader import option_text
-from tarndb.spark._context import registered, site_of
+from tarndb.spark._context import SHARED_SETTINGS, registered, site_of
 from tarndb.spark._reader import FilteringReader, PinnedTable, Reader, bound_option
 from tarndb.spark._writer import Writer
 
@@ -68,7 +68,8 @@ def read(
     """The table's rows for which `where` holds. That is SQL, and `args` are the values of its :name or ?."""
     if spark not in registered:
         register(spark)
-    reader = spark.read.format("tarn").options(**options, _conf=json.dumps(site_of(spark).conf))
+    shared = {key: value for key, value in site_of(spark).conf.items() if key in SHARED_SETTINGS}
+    reader = spark.read.format("tarn").options(**options, _conf=json.dumps(shared))
     if where is not None:
         reader = reader.option("_bound", bound_option(where, args))
     return reader.load(table if isinstance(table, str) else os.path.abspath(table))

@@ -16,15 +16,8 @@ from tarndb.spark._context import OVERWRITE_MODE, task_setting, task_threads
 from tarndb.spark._options import Options
 
 _LAYOUT = ("partitionBy", "bucketBy", "buckets", "sortBy")
-_OPTIONS = (
-    *_LAYOUT,
-    "ifExists",
-    "mergeSchema",
-    "replaceWhere",
-    "partitionOverwriteMode",
-    "txnAppId",
-    "txnVersion",
-)
+_MODE = ("ifExists", "replaceWhere", "partitionOverwriteMode")
+_OPTIONS = (*_LAYOUT, *_MODE, "mergeSchema", "txnAppId", "txnVersion", "readVersion")
 
 
 @dataclass
@@ -57,6 +50,7 @@ class Writer(DataSourceArrowWriter):
             merge_schema=options.flag("mergeSchema"),
             replace_where=options.text("replaceWhere"),
             write_id=_write_id(options),
+            read_version=options.number("readVersion"),
         )
 
     def _check_overwrite_mode(self) -> None:
