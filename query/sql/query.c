@@ -8,7 +8,8 @@ bool tarn_syntax_at_query(const tarn_parser *p, size_t ahead) {
     static const char *const after_name[] = {",", ")", ".", "[", "=", "IS", "AS", NULL};
     static const char *const starts[] = {"SELECT", "WITH", "VALUES", "TABLE", "FROM", NULL};
     /* In ((SELECT 1) + 1) or ((SELECT 1) a JOIN b), only the inner parentheses hold a query. */
-    for (; tarn_syntax_match(p, ahead, "("); ahead++) {
+    for (size_t first = ahead; tarn_syntax_match(p, ahead, "("); ahead++) {
+        if (ahead - first > TARN_MAX_NESTING) return true; /* refused either way */
         size_t after = past_parentheses(p, ahead);
         if (peek(p, after)->kind != TARN_TOKEN_END && !tarn_syntax_match_any(p, after, after_query))
             return false;

@@ -1,13 +1,25 @@
-"""Flipped bits, and the ways back in docs/tables.md. TARN_FLIPS sets the flips for each kind of file."""
+"""Flipped bits, and the ways back in docs/tables.md. TARN_FLIPS sets the number of flips."""
 
 import json
 import os
 import random
 import re
+from collections import Counter
 
+import pyarrow.parquet as pq
 import pytest
 
-FLIPS = int(os.environ.get("TARN_FLIPS", "20"))
+TARGETS = {
+    "pages": "t/p=*/*",
+    "indexes": "t/p=*/*",
+    "footer": "t/p=*/*",
+    "change file": "t/_change_data/*/*",
+    "deletion vector": "t/deletion_vector_*",
+    "commit": "t/_delta_log/*.json",
+    "checkpoint": "t/_delta_log/*.checkpoint.parquet",
+    "catalog": "_tarn_catalog/*.json",
+}
+FLIPS = int(os.environ.get("TARN_FLIPS", "128")) // len(TARGETS)
 TABLE = """
 CREATE TABLE t PARTITIONED BY (p) TBLPROPERTIES (
   'delta.enableDeletionVectors' = 'true', 'delta.enableChangeDataFeed' = 'true',
@@ -38,37 +50,55 @@ def flip(path, bit):
 
 
 def check_damage(tarn, path, bit, answers):
+    """Gives the number of queries that were refused."""
     flip(path, bit)
-    place = f"bit {bit} of {path}"
+    refused, place = 0, f"bit {bit} of {path}"
     for query, expected in answers.items():
         done = tarn.attempt("sql", query, "--format", "jsonl")
         if done.returncode:
+            refused += 1
             assert done.returncode == 1 and path.name in done.stderr, (place, done.stderr)
         else:
             assert [json.loads(line) for line in done.stdout.splitlines()] == expected, place
     done = tarn.attempt("verify", "t", "--format", "jsonl")
     assert done.returncode == 1 and path.name in done.stdout + done.stderr, (place, done.stderr)
     flip(path, bit)
+    return refused
 
 
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        "p=*/*",
-        "_change_data/*/*",
-        "deletion_vector_*",
-        "_delta_log/*.json",
-        "_delta_log/*.checkpoint.parquet",
-    ],
-)
-def test_a_flipped_bit_changes_no_answer_and_verify_finds_it(tarn, pattern):
+def byte_range(path, target):
+    """In a data file, the page index and the Bloom filters lie between the pages and the footer."""
+    size = path.stat().st_size
+    if target not in ("pages", "indexes", "footer"):
+        return 0, size
+    metadata = pq.read_metadata(path)
+    last = metadata.row_group(metadata.num_row_groups - 1).column(metadata.num_columns - 1)
+    indexes = (last.dictionary_page_offset or last.data_page_offset) + last.total_compressed_size
+    footer = size - 8 - metadata.serialized_size
+    return {"pages": (0, indexes), "indexes": (indexes, footer), "footer": (footer, size)}[target]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_flipped_bit_changes_no_answer_and_verify_finds_it(tarn, target):
     tarn.sql(TABLE)
-    chance = random.Random(pattern)
-    paths = sorted((tarn.warehouse / "t").glob(pattern), key=lambda path: (path.stat().st_size, path))
+    chance, tally = random.Random(target), Counter()
+    paths = sorted(tarn.warehouse.glob(TARGETS[target]), key=lambda path: (path.stat().st_size, path))
     for _ in range(FLIPS):
         path = chance.choice(paths)
-        check_damage(tarn, path, chance.randrange(8 * path.stat().st_size), ANSWERS)
+        start, end = byte_range(path, target)
+        refused = check_damage(tarn, path, chance.randrange(8 * start, 8 * end), ANSWERS)
+        tally.update(refused=refused, right=len(ANSWERS) - refused)
     tarn.run("verify", "t")
+    print(f"\n{FLIPS} flips in {target}: {tally['right']} right answers, {tally['refused']} refusals")
+
+
+def test_damage_to_the_pointer_to_a_checkpoint_is_passed_over(tarn):
+    tarn.sql(TABLE)
+    path = tarn.warehouse / "t/_delta_log/_last_checkpoint"
+    for byte in range(path.stat().st_size):
+        flip(path, 8 * byte + byte % 3)
+        assert tarn.sql(ALL_ROWS) == LATEST
+        flip(path, 8 * byte + byte % 3)
 
 
 def test_damage_to_the_checksums_own_name_is_found(tarn):
@@ -84,7 +114,7 @@ def test_a_damaged_checkpoint_is_named_once_its_commits_are_gone(tarn):
         (log / f"{version:020}.json").unlink()
     path = log / f"{2:020}.checkpoint.parquet"
     chance = random.Random(1)
-    for _ in range(FLIPS):
+    for _ in range(20):
         check_damage(tarn, path, chance.randrange(8 * path.stat().st_size), {ALL_ROWS: LATEST})
 
 

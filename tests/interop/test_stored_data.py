@@ -1,13 +1,15 @@
 """Opens the warehouses of tests/stored. The answers are worked out from the SQL that made them."""
 
+import re
 import shutil
 from decimal import Decimal
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 STORED = Path(__file__).parents[1] / "stored"
-TABLES = ["changes", "codecs", "grid", "mapped", "outside", "types"]
+TABLES = ["changes", "codecs", "encodings", "grid", "hive", "mapped", "outside", "types"]
 ORDERS = [(n, "é" if n >= 100 else None if n % 2 else "a/b c%", 2 * n) for n in range(120)]
 CHANGES = [(n, n if n < 3 else 0) for n in range(50) if n % 10] + [(50, 3)]
 ANSWERS = {
@@ -54,6 +56,10 @@ ANSWERS = {
         ("uncompressed",),
     ],
     "SELECT * FROM outside ORDER BY n": [(7,), (8,), (9,)],
+    "SELECT count(*), sum(rising), count_if(few = 'k' || rising % 3 AND real = rising "
+    "AND many = repeat('x', int(rising % 4)) || rising) FROM encodings": [(25000, sum(range(25000)), 25000)],
+    "SELECT many FROM encodings WHERE rising = 24002": [("xx24002",)],
+    "SELECT * FROM plain": [(1, "x")],
     "SELECT * FROM latest": [(55,)],
 }
 
@@ -98,3 +104,31 @@ def test_duties_and_transactions_are_remembered(stored):
     assert answer(stored, "SELECT count(*) FROM outside") == [(3,)]
     stored.sql("INSERT INTO shop.orders (id) VALUES (500)")
     assert answer(stored, "SELECT twice FROM shop.orders WHERE id = 500") == [(1000,)]
+    stored.sql("INSERT OVERWRITE hive VALUES (3, 2)")
+    assert answer(stored, "SELECT * FROM hive ORDER BY p") == [(1, 1), (3, 2)]
+
+
+def test_a_loaded_file_has_the_same_hash(stored):
+    (stored.folder / "again.csv").write_text("n\n9" + " " * 40000 + "\n")
+    stored.run("import", "outside", "again.csv")
+    commits = [(stored.warehouse / f"elsewhere/_delta_log/{n:020}.json").read_text() for n in (2, 3)]
+    then, now = (re.search(r'"tarn.loaded:[^"]*","version":(\d+)', commit)[1] for commit in commits)
+    assert then == now
+
+
+def test_an_interrupted_drop_is_finished(stored):
+    assert (stored.warehouse / "gone").exists()
+    stored.sql("CREATE DATABASE next")
+    assert not (stored.warehouse / "gone").exists()
+
+
+def test_the_warehouse_has_every_key_of_the_specification_and_every_encoding(stored):
+    paths = [path for path in stored.warehouse.rglob("*") if path.is_file()]
+    everything = b"".join(bytes(path) + path.read_bytes() for path in paths)
+    specification = (STORED.parents[1] / "SPEC.md").read_text()
+    keys = set(re.findall(r"`(tarn\.[a-z][A-Za-z]*|_tarn_[a-z]+)", specification)) - {"_tarn_profiles"}
+    assert len(keys) > 10
+    assert {key for key in keys if key.encode() not in everything} == set()
+    groups = [pq.read_metadata(path).row_group(0) for path in paths if path.name.startswith("part-")]
+    used = {name for group in groups for i in range(group.num_columns) for name in group.column(i).encodings}
+    assert used == {"PLAIN", "RLE", "RLE_DICTIONARY", "DELTA_BINARY_PACKED", "DELTA_LENGTH_BYTE_ARRAY"}

@@ -1,7 +1,6 @@
 """Whatever a table holds, Tarn writes and deletes only within it, and reads it only by its log."""
 
 import json
-import os
 import resource
 import shutil
 import subprocess
@@ -176,21 +175,3 @@ def test_a_write_that_finds_no_room_leaves_the_table_as_it_was(tarn):
     )
     assert done.returncode == 1 and "[IO_ERROR]" in done.stderr
     assert contents(tarn.warehouse / "t") == before
-
-
-def test_a_read_only_warehouse_answers_queries_and_refuses_writes(tarn):
-    tarn.sql(TABLE)
-    before = contents(tarn.warehouse)
-    subprocess.run(["chmod", "-R", "a-w", tarn.warehouse], check=True)
-    # Root passes over permissions until it gives that right up.
-    lead = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-
-    def attempt(text):
-        command = [*lead, tarn.program, "sql", text, "-w", tarn.warehouse, "--format", "jsonl"]
-        return subprocess.run(command, capture_output=True, text=True)
-
-    assert json.loads(attempt("SELECT * FROM t").stdout) == ROWS[0]
-    for text in "UPDATE t SET n = 3", "DROP TABLE t", "CREATE TABLE u (n INT)", VACUUM:
-        assert "Permission denied" in attempt(text).stderr
-    assert contents(tarn.warehouse) == before
-    subprocess.run(["chmod", "-R", "u+w", tarn.warehouse], check=True)

@@ -1,6 +1,7 @@
 /* The commands. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "../ui/ui.h"
@@ -9,7 +10,9 @@
 
 static tarn_status read_script(FILE *file, const char *name, char **text, size_t *length, tarn_error *err) {
     enum { LONGEST_SCRIPT = 1 << 30 };
-    for (size_t capacity = 1 << 16; capacity <= LONGEST_SCRIPT; capacity *= 2) {
+    struct stat facts;
+    bool may_fit = fstat(fileno(file), &facts) != 0 || facts.st_size < LONGEST_SCRIPT;
+    for (size_t capacity = 1 << 16; may_fit && capacity <= LONGEST_SCRIPT; capacity *= 2) {
         char *grown = realloc(*text, capacity);
         if (!grown) return cli_fail_memory(err);
         *text = grown;

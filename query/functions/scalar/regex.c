@@ -10,6 +10,7 @@
 
 /* A pattern that changes from row to row is not worth machine code. */
 #define SEARCHES_BEFORE_COMPILING 16
+#define STEPS_BEFORE_COMPILING 100000
 
 static void *allocate(size_t size, void *budget) {
     return tarn_object_alloc(budget, size);
@@ -63,7 +64,7 @@ static tarn_status compile(tarn_call *c, tarn_regex *regex, tarn_text pattern) {
     if (!regex->memory)
         TRY_ALLOC(regex->memory = pcre2_general_context_create(allocate, release, c->arena->budget), c->err);
     if (!regex->limits) TRY_ALLOC(regex->limits = pcre2_match_context_create(regex->memory), c->err);
-    pcre2_set_match_limit(regex->limits, MATCH_STEP_LIMIT);
+    pcre2_set_match_limit(regex->limits, STEPS_BEFORE_COMPILING);
     pcre2_compile_context *context;
     TRY_ALLOC(context = pcre2_compile_context_create(regex->memory), c->err);
     pcre2_set_newline(context, PCRE2_NEWLINE_ANY);
@@ -100,6 +101,7 @@ tarn_status tarn_regex_use(tarn_call *c, tarn_regex *regex, tarn_text pattern) {
 /* Where the system forbids machine code, the interpreter goes on. */
 static void compile_to_machine_code(tarn_regex *regex) {
     if (!regex->stack) regex->stack = pcre2_jit_stack_create(32 << 10, MATCH_STACK_BYTES, regex->memory);
+    pcre2_set_match_limit(regex->limits, MATCH_STEP_LIMIT);
     pcre2_jit_stack_assign(regex->limits, NULL, regex->stack);
     regex->is_compiled_to_machine_code =
         regex->stack && pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
@@ -109,6 +111,10 @@ static tarn_status search(tarn_call *c, tarn_regex *regex, tarn_text text, size_
     if (++regex->searches == SEARCHES_BEFORE_COMPILING) compile_to_machine_code(regex);
     int code = (regex->is_compiled_to_machine_code ? pcre2_jit_match : pcre2_match)(
         regex->code, (const uint8_t *)text.data, text.length, from, 0, regex->match, regex->limits);
+    if (code == PCRE2_ERROR_MATCHLIMIT && regex->searches < SEARCHES_BEFORE_COMPILING) {
+        regex->searches = SEARCHES_BEFORE_COMPILING - 1;
+        return search(c, regex, text, from, found);
+    }
     *found = code >= 0;
     if (code >= 0 || code == PCRE2_ERROR_NOMATCH) return TARN_OK;
     if (code == PCRE2_ERROR_NOMEMORY) return tarn_fail_memory(c->err);

@@ -6,7 +6,7 @@ SELECT true AS flag, -128Y AS tiny, 32767S AS small, -2147483648 AS whole, 92233
        array(1, NULL, 3) AS list, map('k', array('v')) AS pairs, named_struct('a', 1, 'b', string(NULL)) AS record;
 
 -- Partitions with escaped names, buckets, a sort order, Bloom filters and a checkpoint.
-CREATE DATABASE shop;
+CREATE DATABASE shop COMMENT 'The shop';
 CREATE TABLE shop.orders (id BIGINT NOT NULL, region STRING, twice BIGINT GENERATED ALWAYS AS (id * 2),
                           CONSTRAINT positive CHECK (id >= 0))
 PARTITIONED BY (region) CLUSTERED BY (id) SORTED BY (id) INTO 2 BUCKETS COMMENT 'Orders'
@@ -56,5 +56,12 @@ SET spark.sql.parquet.compression.codec = uncompressed;
 INSERT INTO codecs VALUES ('uncompressed');
 TRUNCATE TABLE codecs;
 RESTORE codecs TO VERSION AS OF 4;
+
+-- Every encoding, over several pages, with columns mapped by id.
+CREATE TABLE encodings TBLPROPERTIES ('delta.columnMapping.mode' = 'id', 'delta.parquet.compression.codec' = 'zstd')
+AS SELECT id AS rising, 'k' || id % 3 AS few, repeat('x', int(id % 4)) || id AS many, double(id) AS real FROM range(25000);
+
+CREATE TABLE hive (n INT) PARTITIONED BY (p INT) STORED AS PARQUET;
+INSERT INTO hive VALUES (1, 1), (2, 2);
 
 CREATE VIEW shop.regions (name, orders) AS SELECT region, count(*) FROM shop.orders GROUP BY region;
