@@ -175,3 +175,45 @@ def test_a_write_that_finds_no_room_leaves_the_table_as_it_was(tarn):
     )
     assert done.returncode == 1 and "[IO_ERROR]" in done.stderr
     assert contents(tarn.warehouse / "t") == before
+
+
+def test_partition_names_and_values_lead_nowhere_else(tarn, outside):
+    tarn.sql(
+        "CREATE TABLE u (n INT, p STRING) PARTITIONED BY (p) TBLPROPERTIES ('delta.columnMapping.mode' = 'name', 'delta.enableChangeDataFeed' = true)"
+    )
+    commit = (tarn.warehouse / f"u/_delta_log/{0:020}.json").read_text()
+    (metadata,) = (line for line in commit.splitlines() if line.startswith('{"metaData"'))
+    physical = json.loads(json.loads(metadata)["metaData"]["schemaString"])["fields"][1]["metadata"]
+    renamed = metadata.replace(physical["delta.columnMapping.physicalName"], "../../outside/x")
+    (tarn.warehouse / f"u/_delta_log/{1:020}.json").write_text(renamed)
+    before, values = contents(outside), ["..", "/../../../outside/y", f"{outside}/z"]
+    for value in values:
+        tarn.sql("INSERT INTO u VALUES (1, :p); UPDATE u SET n = 2", "--param", f"p={value}")
+    assert sorted(row["p"] for row in tarn.sql("SELECT p FROM u")) == sorted(values)
+    assert contents(outside) == before
+    assert {path.name for path in tarn.warehouse.glob("[!_]*")} == {"t", "u"}
+    assert {path.name for path in tarn.folder.iterdir()} == {"outside", "warehouse"}
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM t", "UPDATE t SET n = 9", "OPTIMIZE t"])
+def test_a_file_outside_that_the_log_names_is_only_read(tarn, outside, statement):
+    pq.write_table(pa.table({"n": pa.array([7], pa.int32())}), outside / "a.parquet")
+    size = (outside / "a.parquet").stat().st_size
+    add = {"path": f"file://{outside}/a.parquet", "partitionValues": {"p": "1"}, "size": size}
+    add |= {"modificationTime": 1, "dataChange": True}
+    (tarn.warehouse / f"t/_delta_log/{2:020}.json").write_text(json.dumps({"add": add}))
+    before = contents(outside)
+    assert tarn.sql("SELECT sum(n) AS n FROM t") == [{"n": 9}]
+    tarn.sql(f"{statement}; {VACUUM}; DROP TABLE t")
+    assert contents(outside) == before
+
+
+@pytest.mark.parametrize(
+    "text", ["DROP TABLE t", "SELECT 1; DROP TABLE t", "WITH c AS (SELECT 1) DELETE FROM t"]
+)
+def test_a_view_cannot_write(tarn, outside, text):
+    entry = {"kind": "view", "database": "default", "name": "v", "text": text}
+    lines = [{"commitInfo": {"format": 1, "version": 1}}, {"put": entry}]
+    (tarn.warehouse / f"_tarn_catalog/{1:020}.json").write_text("\n".join(map(json.dumps, lines)))
+    assert "[PARSE_SYNTAX_ERROR]" in tarn.attempt("sql", "SELECT * FROM v").stderr
+    assert tarn.sql("SELECT * FROM t") == ROWS
