@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/spare_pages.h"
+
 /* Smaller blocks come from malloc; so do all while the budget has little in use, since a short statement
  * should not pay for clearing a huge page. */
 #define LEAST_SLAB_BYTES ((size_t)28 << 10)
@@ -65,29 +67,35 @@ static void free_block(uint8_t *data, size_t size) {
     }
 }
 
-static uint8_t *reallocate(const tarn_buffer *buffer, size_t size) {
+/* `*is_zeroed` tells whether what the block gains is. */
+static uint8_t *reallocate(const tarn_buffer *buffer, size_t size, bool *is_zeroed) {
     size_t old_size = buffer->capacity + TARN_PADDING;
     origin from = origin_of(old_size), to = origin_of(size);
+    uint8_t *data = to == FROM_MAPPING ? tarn_spare_pages_take(size) : NULL;
+    *is_zeroed = to == FROM_MAPPING && !data;
     if (from == FROM_MALLOC && to == FROM_MALLOC) return realloc(buffer->data, size);
-    if (from == FROM_MAPPING) return tarn_pages_grow(buffer->data, old_size, size);
-    uint8_t *data = to == FROM_MALLOC ? malloc(size)
-                    : to == FROM_SLAB ? tarn_slab_alloc(buffer->budget->slabs, size)
-                                      : tarn_pages_map(size);
+    if (from == FROM_MAPPING && !data) return tarn_pages_grow(buffer->data, old_size, size);
+    if (!data)
+        data = to == FROM_MALLOC ? malloc(size)
+               : to == FROM_SLAB ? tarn_slab_alloc(buffer->budget->slabs, size)
+                                 : tarn_pages_map(size);
     if (!data || !buffer->data) return data;
     memcpy(data, buffer->data, buffer->capacity);
     free_block(buffer->data, old_size);
     return data;
 }
 
-static bool resize(tarn_buffer *buffer, size_t capacity) {
+static bool resize(tarn_buffer *buffer, size_t capacity, bool zeroes) {
     if (capacity > SIZE_MAX / 4) return refuse(buffer->budget);
     size_t size = block_size(buffer->budget, capacity), added = size - TARN_PADDING - buffer->capacity;
     if (!tarn_budget_take(buffer->budget, added)) return false;
-    uint8_t *data = reallocate(buffer, size);
+    bool is_zeroed;
+    uint8_t *data = reallocate(buffer, size, &is_zeroed);
     if (!data) {
         tarn_budget_give(buffer->budget, added);
         return false;
     }
+    if (zeroes && !is_zeroed) memset(data, 0, capacity);
     buffer->data = data;
     buffer->capacity += added;
     return true;
@@ -97,21 +105,24 @@ tarn_status tarn_buffer_grow(tarn_buffer *buffer, size_t capacity, tarn_error *e
     capacity = MAX(capacity, MAX(buffer->capacity, 64));
     /* Near the limit, the slack of doubling could starve others. */
     size_t slack = MIN(buffer->capacity, MAX(tarn_budget_left(buffer->budget) / 8, buffer->capacity / 16));
-    TRY_ALLOC(resize(buffer, MAX(capacity, buffer->capacity + slack)), err);
+    TRY_ALLOC(resize(buffer, MAX(capacity, buffer->capacity + slack), false), err);
     return TARN_OK;
 }
 
-tarn_status tarn_buffer_alloc(tarn_budget *budget, size_t size, tarn_buffer *out, tarn_error *err) {
+static tarn_status new_buffer(tarn_budget *budget, size_t size, bool zeroes, tarn_buffer *out,
+                              tarn_error *err) {
     tarn_buffer buffer = {.size = size, .budget = budget};
-    TRY_ALLOC(resize(&buffer, size), err);
+    TRY_ALLOC(resize(&buffer, size, zeroes), err);
     *out = buffer;
     return TARN_OK;
 }
 
+tarn_status tarn_buffer_alloc(tarn_budget *budget, size_t size, tarn_buffer *out, tarn_error *err) {
+    return new_buffer(budget, size, false, out, err);
+}
+
 tarn_status tarn_buffer_alloc_zeroed(tarn_budget *budget, size_t size, tarn_buffer *out, tarn_error *err) {
-    TRY(tarn_buffer_alloc(budget, size, out, err));
-    if (origin_of(out->capacity + TARN_PADDING) != FROM_MAPPING) memset(out->data, 0, size);
-    return TARN_OK;
+    return new_buffer(budget, size, true, out, err);
 }
 
 void tarn_buffer_done(tarn_buffer *buffer) {

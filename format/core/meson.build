@@ -1,5 +1,6 @@
 format_sources += files(
   'pages.c',
+  'spare_pages.c',
   'spark_hash.c',
   'arena.c',
   'column.c',

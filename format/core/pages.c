@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "core/spare_pages.h"
+
 #define MOST_EMPTY_SLABS 8
 #define EMPTY (TARN_SLAB_UNITS - 1)
 
@@ -12,7 +14,7 @@ struct tarn_slab {
     tarn_slab *next, **link;
 };
 
-uint8_t *tarn_pages_map(size_t size) {
+static uint8_t *map_aligned(size_t size) {
     uint8_t *mapped =
         mmap(NULL, size + TARN_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return NULL;
@@ -23,8 +25,14 @@ uint8_t *tarn_pages_map(size_t size) {
     return mapped + lead;
 }
 
+uint8_t *tarn_pages_map(size_t size) {
+    tarn_spare_pages_shed(size);
+    return map_aligned(size);
+}
+
 uint8_t *tarn_pages_grow(uint8_t *data, size_t old_size, size_t size) {
-    uint8_t *mapped = tarn_pages_map(size);
+    tarn_spare_pages_shed(size - old_size);
+    uint8_t *mapped = map_aligned(size);
     if (!mapped || mremap(data, old_size, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapped) != MAP_FAILED)
         return mapped;
     munmap(mapped, size);
@@ -32,7 +40,7 @@ uint8_t *tarn_pages_grow(uint8_t *data, size_t old_size, size_t size) {
 }
 
 void tarn_pages_unmap(uint8_t *data, size_t size) {
-    munmap(data, size);
+    tarn_spare_pages_give(data, size);
 }
 
 static void unlist(tarn_slabs *slabs, tarn_slab *slab) {
@@ -65,7 +73,8 @@ static tarn_slab *take_slab(tarn_slabs *slabs, size_t units) {
     }
     /* The first touch clears two megabytes: others need not wait for that. */
     pthread_mutex_unlock(&slabs->lock);
-    tarn_slab *slab = (tarn_slab *)tarn_pages_map(TARN_HUGE_PAGE);
+    tarn_slab *slab = (tarn_slab *)tarn_spare_pages_take(TARN_HUGE_PAGE);
+    if (!slab) slab = (tarn_slab *)tarn_pages_map(TARN_HUGE_PAGE);
     if (slab) *slab = (tarn_slab){.free = ~(tarn_u128)1, .owner = slabs};
     pthread_mutex_lock(&slabs->lock);
     return slab;
@@ -88,7 +97,7 @@ static void trim_to(tarn_slabs *slabs, size_t count) {
     while (slabs->empty_count > count) {
         tarn_slab *slab = slabs->by_room[EMPTY];
         unlist(slabs, slab);
-        munmap(slab, TARN_HUGE_PAGE);
+        tarn_pages_unmap((uint8_t *)slab, TARN_HUGE_PAGE);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "commands/cache.h"
 #include "core/random.h"
+#include "core/spare_pages.h"
 #include "observe/profile_log.h"
 #include "session/arrow_stream.h"
 #include "session/arrow_view.h"
@@ -14,6 +15,9 @@
 
 #define FIRST_BACKOFF_MILLIS 4
 #define LONGEST_BACKOFF_MILLIS 1000
+
+#define SPARE_SHARE 16
+#define MOST_SPARE_BYTES ((size_t)1 << 30)
 
 static void publish(tarn_session *session, tarn_run *run, int64_t started) {
     pthread_mutex_lock(&session->lock);
@@ -116,7 +120,10 @@ tarn_status tarn_check_idle(tarn_session *session, tarn_error *err) {
 tarn_status tarn_run_statement(tarn_session *session, tarn_request *request, tarn_statement_body body,
                                void *context, tarn_error *err) {
     TRY(tarn_check_idle(session, err));
+    size_t spare_bytes = MIN(session->budget.limit / SPARE_SHARE, MOST_SPARE_BYTES);
+    tarn_spare_pages_allow(spare_bytes);
     tarn_status status = run_attempts(session, request, body, context, err);
+    tarn_spare_pages_disallow(spare_bytes);
     if (status) atomic_store(&session->cancel.requested, false);
     return status;
 }

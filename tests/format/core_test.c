@@ -5,6 +5,7 @@
 #include "core/pool.h"
 #include "core/predicate.h"
 #include "core/random.h"
+#include "core/spare_pages.h"
 #include "support/fixture.h"
 
 Test(budget, refuses_past_the_limit_and_takes_memory_back) {
@@ -32,11 +33,12 @@ Test(buffer, keeps_its_contents_while_it_grows_onto_huge_pages) {
     cr_assert_eq(budget.used, 0);
 }
 
-Test(buffer, blocks_cut_from_slabs_never_overlap) {
+Test(buffer, blocks_cut_from_slabs_and_spare_pages_never_overlap) {
     tarn_slabs slabs = {0};
     tarn_budget budget = {.limit = 1 << 28, .slabs = &slabs};
     tarn_buffer buffers[40] = {0};
     tarn_error err;
+    tarn_spare_pages_allow(16 << 20);
     for (uint64_t seed = 0, step = 0; step < 600; step++) {
         size_t index = tarn_random_next(&seed) % COUNT_OF(buffers),
                size = tarn_random_next(&seed) % (3 << 20) >> step % 6;
@@ -53,6 +55,8 @@ Test(buffer, blocks_cut_from_slabs_never_overlap) {
     }
     for (size_t i = 0; i < COUNT_OF(buffers); i++) tarn_buffer_done(&buffers[i]);
     tarn_slabs_trim(&slabs);
+    tarn_spare_pages_disallow(16 << 20);
+    cr_assert_null(tarn_spare_pages_take(TARN_HUGE_PAGE));
     cr_assert_eq(budget.used, 0);
     for (size_t room = 0; room < TARN_SLAB_UNITS; room++) cr_assert_null(slabs.by_room[room]);
 }
