@@ -1,5 +1,6 @@
 query_sources += files(
   'inline_ctes.c',
+  'aggregate_early.c',
   'answer_from_metadata.c',
   'boolean_logic.c',
   'choose_build_sides.c',

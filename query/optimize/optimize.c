@@ -17,6 +17,7 @@ typedef enum {
     PRUNE_COLUMNS,
     PRUNE_FIELDS,
     METADATA,
+    AGGREGATE_EARLY,
     ORDER_JOINS,
     BUILD_SIDES,
     RUNTIME_FILTERS,
@@ -39,6 +40,7 @@ static const struct {
     [PRUNE_COLUMNS] = {"prune_columns", tarn_prune_columns},
     [PRUNE_FIELDS] = {"prune_fields", tarn_prune_fields},
     [METADATA] = {"answer_from_metadata", tarn_answer_from_metadata},
+    [AGGREGATE_EARLY] = {"aggregate_early", tarn_aggregate_early},
     [ORDER_JOINS] = {"order_joins", tarn_order_joins},
     [BUILD_SIDES] = {"choose_build_sides", tarn_choose_build_sides},
     [RUNTIME_FILTERS] = {"runtime_filters", tarn_place_runtime_filters},
@@ -48,9 +50,10 @@ static const struct {
 /* Pushing filters puts constants into conditions and conditions into CTEs, so some rules run again. Columns
  * are pruned before the estimates, which read statistics for each, and again once the joins have moved. */
 static const rule_id logical_rules[] = {
-    SIMPLIFY,    INLINE_CTES,       PRUNE_COLUMNS, MERGE_PROJECTIONS, OUTER_JOINS,  PUSH_FILTERS,
-    SIMPLIFY,    FILTER_CTES,       OUTER_JOINS,   PUSH_FILTERS,      SIMPLIFY,     REMOVE_EMPTY,
-    PUSH_LIMITS, MERGE_PROJECTIONS, NULL_CHECKS,   PRUNE_COLUMNS,     PRUNE_FIELDS, METADATA,
+    SIMPLIFY,      INLINE_CTES,  PRUNE_COLUMNS, MERGE_PROJECTIONS, OUTER_JOINS,
+    PUSH_FILTERS,  SIMPLIFY,     FILTER_CTES,   OUTER_JOINS,       PUSH_FILTERS,
+    SIMPLIFY,      REMOVE_EMPTY, PUSH_LIMITS,   MERGE_PROJECTIONS, NULL_CHECKS,
+    PRUNE_COLUMNS, PRUNE_FIELDS, METADATA,      AGGREGATE_EARLY,
 };
 static const rule_id physical_rules[] = {ORDER_JOINS, JOIN_KEYS, PRUNE_COLUMNS, BUILD_SIDES, RUNTIME_FILTERS};
 

@@ -15,6 +15,7 @@ MUST_USE tarn_status tarn_drop_null_checks(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_prune_columns(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_prune_fields(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_answer_from_metadata(tarn_query *q, tarn_plan **plan);
+MUST_USE tarn_status tarn_aggregate_early(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_order_joins(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_plan_join_keys(tarn_query *q, tarn_plan **plan);
 MUST_USE tarn_status tarn_choose_build_sides(tarn_query *q, tarn_plan **plan);

@@ -113,3 +113,41 @@ Test(optimizer, drops_null_checks_only_where_statistics_show_no_nulls) {
     cr_assert_str_eq(sql_rows(&f, "SELECT sum(kind * 0 + 1) FROM wide WHERE id IS NOT NULL"), "2000\n");
     cr_assert_str_eq(sql_rows(&f, "SELECT count(id) FROM wide WHERE kind = 0"), "286\n");
 }
+
+static void make_customers(void) {
+    sql_rows(
+        &f,
+        "CREATE TABLE buyers AS SELECT id, concat('buyer ', id) AS name, concat('town ', id %% 9) AS town, "
+        "id %% 100 AS small_id FROM range(40000);"
+        "CREATE TABLE sales AS SELECT id %% 50000 AS buyer, if(id < 200000, id DIV 50000, NULL) AS amount "
+        "FROM range(250000)");
+}
+
+/* Every buyer has the amounts 0, 1, 2, 3 and null; a fifth of the sales have no buyer. */
+Test(optimizer, sums_before_it_fetches_the_text_of_the_groups) {
+    make_customers();
+    const char *groups = "SELECT name, town, kind, sum(amount) s, count(*) n, count(amount) c, max(amount) m "
+                         "FROM sales JOIN buyers b ON buyer = b.id JOIN small ON small_id = small.id "
+                         "GROUP BY name, town, kind";
+    ASSERT_CONTAINS(explain(groups), "Aggregate keys=[buyer]");
+    cr_assert_str_eq(
+        sql_rows(&f, "SELECT s, n, c, m, count(*), typeof(max(s)) FROM (%s) GROUP BY ALL", groups),
+        "6,5,4,3,40000,bigint\n");
+}
+
+Test(optimizer, does_not_sum_early_what_only_the_join_keeps_from_failing) {
+    make_customers();
+    cr_assert_str_eq(sql_rows(&f, "SELECT count(s) FROM (SELECT sum(1 / (buyer - 45000)) s FROM sales "
+                                  "JOIN buyers ON buyer = id GROUP BY name, town)"),
+                     "40000\n");
+}
+
+Test(optimizer, counts_the_right_side_of_a_left_join_first) {
+    const char *groups =
+        "SELECT r.id, count(f.id) n, sum(small_id) s FROM range(2500) r LEFT JOIN facts f ON r.id = wide_id "
+        "GROUP BY r.id";
+    ASSERT_CONTAINS(explain(groups), "Aggregate keys=[wide_id]");
+    cr_assert_str_eq(
+        sql_rows(&f, "SELECT n, count(*), count(s), sum(s) FROM (%s) GROUP BY n ORDER BY n", groups),
+        "0,500,0,NULL\n10,2000,2000,990000\n");
+}
