@@ -12,6 +12,8 @@
 /* Integer keys get a bit for each value of their range while that takes no more than this. */
 #define BITS_PER_KEY 256
 #define BITS_ANYWAY (1 << 23)
+#define BITS_PER_PROBED_ROW 8
+#define CACHED_BITS (1 << 26)
 #define BLOOM_BITS_PER_KEY 16
 
 /* A threshold whose text is longer is not worth keeping. */
@@ -28,6 +30,7 @@ typedef struct {
 struct tarn_runtime_filter {
     const tarn_type *type;
     tarn_isa isa;
+    double probed_rows;
     _Atomic filter_kind kind;
     tarn_arena arena;
 
@@ -62,6 +65,10 @@ tarn_status tarn_runtime_filter_new(tarn_query *q, const tarn_type *type, tarn_r
     pthread_mutex_init(&filter->lock, NULL);
     *out = filter;
     return tarn_query_own(q, release, filter);
+}
+
+void tarn_runtime_filter_expect(tarn_runtime_filter *filter, double rows) {
+    filter->probed_rows += rows;
 }
 
 static int compare_values(const void *a, const void *b, void *type) {
@@ -156,9 +163,10 @@ tarn_status tarn_runtime_filter_set_keys(tarn_runtime_filter *filter, const tarn
     TRY(find_bounds(filter, keys, rows, err));
     if (rows <= MOST_LISTED || filter->min.is_null)
         TRY(list_keys(filter, keys, filter->min.is_null ? 0 : rows, err));
-    bool is_dense =
-        tarn_is_packable(keys->type) && !filter->min.is_null &&
-        filter->max.integer - filter->min.integer < (tarn_i128)MAX(rows * BITS_PER_KEY, BITS_ANYWAY);
+    size_t affordable = (size_t)MIN(filter->probed_rows * BITS_PER_PROBED_ROW, CACHED_BITS);
+    size_t most_bits = MAX(rows * BITS_PER_KEY, MAX(affordable, BITS_ANYWAY));
+    bool is_dense = tarn_is_packable(keys->type) && !filter->min.is_null &&
+                    filter->max.integer - filter->min.integer < (tarn_i128)most_bits;
     return is_dense ? fill_bitmap(filter, keys, rows, err) : fill_bloom(filter, keys, rows, err);
 }
 

@@ -8,6 +8,9 @@
 MUST_USE tarn_status tarn_runtime_filter_new(tarn_query *q, const tarn_type *type, tarn_runtime_filter **out);
 void tarn_runtime_filter_clear(tarn_runtime_filter *filter); /* while no scan is using it */
 
+/* While planning: about so many more rows will be tested. */
+void tarn_runtime_filter_expect(tarn_runtime_filter *filter, double rows);
+
 /* From now on only the non-null values among `keys` pass. Call it before the scan starts. */
 MUST_USE tarn_status tarn_runtime_filter_set_keys(tarn_runtime_filter *filter, const tarn_vector *keys,
                                                   size_t rows, tarn_error *err);

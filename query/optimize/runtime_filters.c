@@ -19,6 +19,7 @@ static tarn_status place_in_scan(tarn_query *q, tarn_plan *scan, tarn_column_id 
     if (!scan->scan.relation->filters || o->source_rows > 4 * scan->estimated_rows + TARN_BATCH_ROWS)
         return TARN_OK;
     if (!*o->filter) TRY(tarn_runtime_filter_new(q, o->type, o->filter));
+    tarn_runtime_filter_expect(*o->filter, scan->estimated_rows);
     PUSH(scan->scan.runtime_filters, &q->arena, q->err, (tarn_scan_runtime_filter){column, *o->filter});
     return TARN_OK;
 }
