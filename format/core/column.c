@@ -80,6 +80,17 @@ static tarn_status append_elements(tarn_column *column, const tarn_vector *v, co
     return TARN_OK;
 }
 
+static tarn_status keep_text(tarn_column *column, tarn_string *strings, size_t count, tarn_error *err) {
+    for (tarn_string *s = strings; s < strings + count; s++) {
+        if (s->length <= TARN_INLINE_BYTES) continue;
+        uint8_t *copy;
+        TRY_ALLOC(copy = tarn_arena_bytes(&column->text, s->length), err);
+        tarn_string_copy_padded(copy, s);
+        s->pointer = (const char *)copy;
+    }
+    return TARN_OK;
+}
+
 /* Appends the listed entries of `v`, or with NULL for `entries` those from `first` on. */
 static tarn_status append_entries(tarn_column *column, const tarn_vector *v, const uint32_t *entries,
                                   size_t first, size_t count, tarn_error *err) {
@@ -96,8 +107,7 @@ static tarn_status append_entries(tarn_column *column, const tarn_vector *v, con
     }
     tarn_storage storage = tarn_type_storage(column->type);
     if (storage == TARN_RANGES) return append_elements(column, v, &added, err);
-    for (size_t i = 0; storage == TARN_VIEWS && i < count; i++)
-        TRY_ALLOC(tarn_string_keep((tarn_string *)added.data + i, &column->text), err);
+    if (storage == TARN_VIEWS) TRY(keep_text(column, added.data, count, err));
     for (uint32_t c = 0; c < child_count(column); c++)
         TRY(append_entries(&column->children[c], &v->children[c], entries, first, count, err));
     return TARN_OK;

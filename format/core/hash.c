@@ -8,8 +8,20 @@
 /* A dictionary up to this size has its entries hashed rather than its rows. */
 #define SMALL_DICTIONARY 256
 
+static inline uint64_t mix_16_bytes(const uint8_t *bytes, uint64_t low_key, uint64_t high_key) {
+    uint64_t low = tarn_load_u64(bytes), high = tarn_load_u64(bytes + 8);
+    tarn_u128 product = (tarn_u128)(low ^ low_key) * (high ^ high_key);
+    return ((uint64_t)product ^ (uint64_t)(product >> 64)) + low + high;
+}
+
+/* Names, keys and addresses mostly have 16 to 48 bytes. Three overlapping parts cover those without the
+ * branches on their length that XXH3 would mispredict. */
 uint64_t tarn_hash_bytes(const void *bytes, size_t size) {
-    return XXH3_64bits(bytes, size);
+    if (size < 16 || size > 48) return XXH3_64bits(bytes, size);
+    const uint8_t *at = bytes;
+    return tarn_hash_u64(size + mix_16_bytes(at, 0xbb67ae8584caa73b, 0x3c6ef372fe94f82b) +
+                         mix_16_bytes(at + (size - 16) / 2, 0xa54ff53a5f1d36f1, 0x510e527fade682d1) +
+                         mix_16_bytes(at + size - 16, 0x9b05688c2b3e6c1f, 0x1f83d9abfb41bd6b));
 }
 
 static inline uint64_t hash_double(double value) {

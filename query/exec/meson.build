@@ -33,6 +33,8 @@ query_sources += files(
   'aggregate/group_table.c',
   'aggregate/grouping.c',
   'aggregate/groups.c',
+  'aggregate/folds.c',
+  'aggregate/partitions.c',
   'aggregate/states.c',
   'generate.c',
   'window/call.c',

@@ -10,6 +10,7 @@ test_sources = files(
   'marks_test.c',
   'adaptive_test.c',
   'job_test.c',
+  'grouping_test.c',
   'join_test.c',
   'optimizer_test.c',
   'sql_fixture.c',

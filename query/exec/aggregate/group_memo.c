@@ -87,6 +87,7 @@ static tarn_status prepare(tarn_group_memo *memo, const batch_key *keys, size_t 
                            tarn_error *err) {
     *is_ready = true;
     for (size_t k = 0; k < count; k++) *is_ready &= covers(&memo->domains[k], &keys[k].domain);
+    memo->fits_keys = *is_ready;
     for (int attempt = 0; attempt < 2 && !*is_ready; attempt++) {
         tarn_memo_domain domains[TARN_MEMO_KEYS];
         uint64_t size = 1;
@@ -95,6 +96,7 @@ static tarn_status prepare(tarn_group_memo *memo, const batch_key *keys, size_t 
             size *= domains[k].size;
         }
         if (size > memo->slot_limit) continue;
+        memo->fits_keys = true;
         if (size > memo->credit) break;
         TRY(tarn_buffer_reserve(&memo->slots, size * sizeof(uint32_t), err));
         memset(memo->slots.data, 0, memo->slots.size = size * sizeof(uint32_t));
@@ -165,6 +167,7 @@ tarn_status tarn_group_memo_find(tarn_group_memo *memo, tarn_group_table *table,
         TRY(measure_key(memo, k, &keys->columns[k], rows, scratch, &measured[k], err));
         is_ready = measured[k].domain.size > 0;
     }
+    memo->fits_keys = false;
     if (is_ready) TRY(prepare(memo, measured, count, &is_ready, err));
     if (!is_ready) return tarn_group_table_find(table, keys, scratch, groups, err);
 

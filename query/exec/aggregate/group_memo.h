@@ -22,6 +22,7 @@ typedef struct {
     size_t credit; /* slots that the rows so far have paid for clearing */
     tarn_memo_domain domains[TARN_MEMO_KEYS];
     bool is_wide[TARN_MEMO_KEYS];
+    bool fits_keys; /* the last batch went through the array, or could have once it is paid for */
 } tarn_group_memo;
 
 /* Whenever the table is cleared. */

@@ -95,6 +95,21 @@ static tarn_status add_keys(tarn_group_table *table, const tarn_batch *keys, con
     return tarn_rows_append(&table->keys, keys, rows, count, err);
 }
 
+static ALWAYS_INLINE uint64_t differences_in_16(const char *a, const char *b, size_t at) {
+    return (tarn_load_u64(a + at) ^ tarn_load_u64(b + at)) |
+           (tarn_load_u64(a + at + 8) ^ tarn_load_u64(b + at + 8));
+}
+
+/* Nearly all that get here are equal, so text of the usual lengths is compared whole, with no call or branch.
+ */
+static ALWAYS_INLINE bool strings_equal(const tarn_string *a, const tarn_string *b) {
+    size_t length = a->length;
+    if (length < 16 || length > 48 || length != b->length) return tarn_string_equal(a, b);
+    return !(differences_in_16(a->pointer, b->pointer, 0) |
+             differences_in_16(a->pointer, b->pointer, (length - 16) / 2) |
+             differences_in_16(a->pointer, b->pointer, length - 16));
+}
+
 static ALWAYS_INLINE bool entries_equal(tarn_storage storage, const void *a, size_t i, const void *b,
                                         size_t j) {
     switch (storage) {
@@ -106,7 +121,7 @@ static ALWAYS_INLINE bool entries_equal(tarn_storage storage, const void *a, siz
         return tarn_double_rank(((const double *)a)[i]) == tarn_double_rank(((const double *)b)[j]);
     case TARN_I8: return ((const int8_t *)a)[i] == ((const int8_t *)b)[j];
     case TARN_I16: return ((const int16_t *)a)[i] == ((const int16_t *)b)[j];
-    default: return tarn_string_equal((const tarn_string *)a + i, (const tarn_string *)b + j);
+    default: return strings_equal((const tarn_string *)a + i, (const tarn_string *)b + j);
     }
 }
 

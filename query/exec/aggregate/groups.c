@@ -1,5 +1,8 @@
 #include "exec/aggregate/groups.h"
 
+#define CACHE_LINE 64
+#define MAX_PREFETCHED_BYTES ((size_t)4 << 20)
+
 tarn_status tarn_groups_new(const tarn_grouping_shape *shape, tarn_groups **out, tarn_error *err) {
     const tarn_env *env = &shape->query->env;
     tarn_groups *groups;
@@ -42,6 +45,24 @@ size_t tarn_groups_bytes(const tarn_groups *groups) {
     size_t bytes = tarn_group_table_bytes(&groups->table);
     for (size_t s = 0; s < groups->shape->states.count; s++) bytes += tarn_states_bytes(&groups->states[s]);
     return bytes;
+}
+
+static void prefetch(const tarn_buffer *buffer) {
+    for (size_t at = 0; at < buffer->size; at += CACHE_LINE) (void)((volatile uint8_t *)buffer->data)[at];
+}
+
+static void prefetch_keys(const tarn_column *keys) {
+    prefetch(&keys->data);
+    const tarn_string *strings = (const tarn_string *)keys->data.data;
+    for (size_t i = 0; tarn_type_storage(keys->type) == TARN_VIEWS && i < keys->rows; i++)
+        __builtin_prefetch(tarn_string_data(&strings[i]));
+}
+
+void tarn_groups_prefetch(const tarn_groups *groups) {
+    if (tarn_groups_bytes(groups) > MAX_PREFETCHED_BYTES) return;
+    for (size_t s = 0; s < groups->shape->states.count; s++) prefetch(&groups->states[s].data);
+    for (size_t k = 0; k < groups->shape->key_count; k++) prefetch_keys(&groups->table.keys.columns[k]);
+    prefetch(&groups->table.slots);
 }
 
 static tarn_status update_state(tarn_states *states, const tarn_fed_state *fed, const tarn_batch *batch,

@@ -47,6 +47,9 @@ void tarn_groups_free_list(tarn_groups *first);
 void tarn_groups_clear(tarn_groups *groups);
 size_t tarn_groups_bytes(const tarn_groups *groups);
 
+/* Reads a small table into the cache in order, which is far quicker than missing each line in turn. */
+void tarn_groups_prefetch(const tarn_groups *groups);
+
 /* Folds in a batch of a feed. `ids` has each row's group if the caller has asked the table, else is NULL. */
 MUST_USE tarn_status tarn_groups_add(tarn_groups *groups, size_t feed, const tarn_batch *batch,
                                      const uint32_t *ids, tarn_arena *scratch, tarn_error *err);

@@ -104,8 +104,9 @@ static uint8_t *gather(const part *p, const void *from, size_t width, uint8_t *t
 static void copy_text(tarn_string *strings, size_t count, uint8_t *text) {
     for (size_t i = 0; i < count; i++) {
         if (!long_bytes(&strings[i])) continue;
-        strings[i].pointer = memcpy(text, strings[i].pointer, strings[i].length);
-        text += strings[i].length;
+        uint8_t *end = tarn_string_copy_padded(text, &strings[i]);
+        strings[i].pointer = (const char *)text;
+        text = end;
     }
 }
 

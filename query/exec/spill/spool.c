@@ -342,6 +342,62 @@ tarn_status tarn_spool_close(tarn_spool_writer *writer, tarn_error *err) {
     return status;
 }
 
+/* ---- Draining ---- */
+
+size_t tarn_spool_writer_bytes(const tarn_spool_writer *writer) {
+    return writer->held_bytes;
+}
+
+tarn_status tarn_spool_chunks_take(tarn_spool_chunks *chunks, tarn_arena *arena, tarn_batch *out,
+                                   tarn_error *err) {
+    const tarn_spool *spool = chunks->writer->spool;
+    const chunk *all = (const chunk *)chunks->writer->chunks.data;
+    *out = (tarn_batch){0, spool->column_count, NULL};
+    if (chunks->next == chunks->end) return TARN_OK;
+    const chunk *c = &all[*chunks->next++];
+    if (chunks->next < chunks->end) __builtin_prefetch(all[*chunks->next].memory.data);
+    out->rows = c->rows;
+    return tarn_chunk_view(c->memory.data, spool->types, TARN_CHUNK_KEEP_ADDRESSES, arena, out, err);
+}
+
+/* Lists the chunks in memory by partition; partition p's start at `starts[p]`. */
+static tarn_status order_held(tarn_spool_writer *writer, uint32_t **order, uint32_t **starts,
+                              tarn_error *err) {
+    const chunk *all = (const chunk *)writer->chunks.data;
+    size_t count = count_chunks(&writer->chunks), partition_count = writer->spool->partition_count;
+    tarn_arena_reset(&writer->scratch);
+    NEW_RAW(*order, count + 1, &writer->scratch, err);
+    NEW(*starts, partition_count + 2, &writer->scratch, err);
+    uint32_t *ends = *starts + 1;
+    for (size_t i = writer->spilled_chunks; i < count; i++) ends[all[i].partition + 1]++;
+    for (size_t p = 1; p < partition_count; p++) ends[p] += ends[p - 1];
+    for (size_t i = writer->spilled_chunks; i < count; i++) (*order)[ends[all[i].partition]++] = (uint32_t)i;
+    return TARN_OK;
+}
+
+tarn_status tarn_spool_drain(tarn_spool_writer *writer, size_t first, size_t count,
+                             tarn_spool_drainer drainer, void *context, tarn_error *err) {
+    chunk *all = (chunk *)writer->chunks.data;
+    uint32_t *order, *starts;
+    TRY(order_held(writer, &order, &starts, err));
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t p = (first + turn) % writer->spool->partition_count;
+        tarn_spool_chunks chunks = {0, writer, order + starts[p], order + starts[p + 1]};
+        for (const uint32_t *at = chunks.next; at < chunks.end; at++) chunks.bytes += all[*at].block.size;
+        if (chunks.next < chunks.end) TRY(drainer(context, p, &chunks, err));
+        for (const uint32_t *at = order + starts[p]; at < chunks.next; at++) {
+            writer->held_bytes -= all[*at].block.size;
+            tarn_chunk_memory_done(&all[*at].memory);
+            all[*at].rows = 0;
+        }
+    }
+    size_t kept = writer->spilled_chunks;
+    for (size_t i = kept; i < count_chunks(&writer->chunks); i++)
+        if (all[i].rows) all[kept++] = all[i];
+    writer->chunks.size = kept * sizeof *all;
+    return TARN_OK;
+}
+
 /* ---- Reading ---- */
 
 size_t tarn_spool_partition_count(const tarn_spool *spool) {

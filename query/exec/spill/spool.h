@@ -56,6 +56,28 @@ MUST_USE tarn_status tarn_spool_append_chunk(tarn_spool_writer *writer, size_t p
 /* Moves all that this writer holds to disk. */
 MUST_USE tarn_status tarn_spool_writer_spill(tarn_spool_writer *writer, tarn_error *err);
 
+/* Taking rows back from a writer that is still open. */
+
+size_t tarn_spool_writer_bytes(const tarn_spool_writer *writer); /* of its chunks in memory */
+
+/* Those chunks, of one partition. */
+typedef struct {
+    size_t bytes;
+    tarn_spool_writer *writer;
+    const uint32_t *next, *end;
+} tarn_spool_chunks;
+
+/* The next of them, or no rows. It leaves the spool, and lasts until `arena` is reset or the drainer returns.
+ */
+MUST_USE tarn_status tarn_spool_chunks_take(tarn_spool_chunks *chunks, tarn_arena *arena, tarn_batch *out,
+                                            tarn_error *err);
+
+/* Calls `drainer` for those of `count` partitions that have chunks, from `first` on and around. */
+typedef tarn_status (*tarn_spool_drainer)(void *context, size_t partition, tarn_spool_chunks *chunks,
+                                          tarn_error *err);
+MUST_USE tarn_status tarn_spool_drain(tarn_spool_writer *writer, size_t first, size_t count,
+                                      tarn_spool_drainer drainer, void *context, tarn_error *err);
+
 /* Adds the writer's rows to the partitions and frees it. Threads may close theirs at the same time. */
 MUST_USE tarn_status tarn_spool_close(tarn_spool_writer *writer, tarn_error *err);
 
