@@ -3,30 +3,44 @@
 import argparse
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
-from generated.check import MODES, check_seed
+from generated.check import check_seed
+
+QUERIES_PER_SEED = 300
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev generated")
-    parser.add_argument("--queries", type=int, default=300, help="check at least this many (default: 300)")
+    parser.add_argument("--queries", type=int, default=1000, help="check at least this many (default: 1000)")
     parser.add_argument(
-        "--seed", type=int, default=0, help="the first seed; each gives tables and 100 queries"
+        "--seed",
+        type=int,
+        default=0,
+        help=f"the first seed; each gives tables and {QUERIES_PER_SEED} queries",
     )
+    parser.add_argument("--keep-going", action="store_true", help="do not stop after a seed that fails")
     parser.add_argument("--tarn", type=Path, default=Path("build/tarn"))
     arguments = parser.parse_args()
-    passed = failed = 0
+    outcomes: Counter[str] = Counter()
     seed = arguments.seed
-    while passed + failed < arguments.queries and not failed:
+    while outcomes.total() - outcomes["not answered by DuckDB"] < arguments.queries:
         with tempfile.TemporaryDirectory() as folder:
-            for fault in check_seed(arguments.tarn.resolve(), Path(folder), seed, list(MODES)):
-                passed, failed = passed + (not fault), failed + bool(fault)
-                if fault:
-                    print(fault, flush=True)
+            for outcome, details in check_seed(
+                arguments.tarn.resolve(), Path(folder), seed, QUERIES_PER_SEED
+            ):
+                outcomes[outcome] += 1
+                if details:
+                    print(details, flush=True)
         seed += 1
-    print(f"{passed} passed, {failed} failed")
-    return bool(failed)
+        if outcomes["disagree"] and not arguments.keep_going:
+            break
+    print(
+        f"seeds {arguments.seed} to {seed - 1}:",
+        ", ".join(f"{count} {name}" for name, count in outcomes.most_common()),
+    )
+    return bool(outcomes["disagree"])
 
 
 sys.exit(main())

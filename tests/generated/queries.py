@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from generated.tables import COLUMNS, LAYOUTS, TEXTS
+from generated.tables import COLUMNS, SMALL_TABLES, TEXTS
 
 T = TypeVar("T")
 Scope = list[tuple[str, str]]  # each column's name and kind
@@ -38,7 +38,9 @@ FORMS = {
     "text": ["({text} || {text})", "substring({text}, 2, 3)", "lower({text})", "CAST({int} AS STRING)"],
     "real": ["(-({real}))"],
 }
-COMPARISONS = ["=", "<", "<>", ">=", "<=", ">", "IS NOT DISTINCT FROM"]
+COMPARISONS = ["=", "<", "<>", "<>", ">=", ">=", "<=", ">", "IS NOT DISTINCT FROM"]
+PATTERNS = ["a%", "%b%", "_", "%long", "%t_xt%"]
+DIRECTIONS = ["ASC NULLS FIRST", "DESC NULLS LAST", "ASC NULLS LAST", "DESC NULLS FIRST"]
 JOINS = ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"]
 
 
@@ -71,9 +73,15 @@ class Generator:
     def one_in(self, count: int) -> bool:
         return self.below(count) == count - 1
 
+    def column(self, scope: Scope, kind: str) -> str:
+        return self.pick([name for name, own in scope if own == kind] or LITERALS[kind])
+
     def leaf(self, scope: Scope, kind: str) -> str:
-        names = [name for name, own in scope if own == kind]
-        return self.pick(LITERALS[kind] if not names or self.one_in(6) else names)
+        return self.column([] if self.one_in(12) else scope, kind)
+
+    def kind_in(self, scope: Scope) -> str:
+        """Comparing literals alone mostly gives no rows, which checks little."""
+        return self.pick(scope)[1] if scope and not self.one_in(12) else self.pick(KINDS)
 
     def value(self, scope: Scope, kind: str, depth: int) -> str:
         if depth <= 0 or not self.one_in(3):
@@ -87,11 +95,14 @@ class Generator:
         return first + "".join(self.value(scope, wanted, depth - 1) + after for wanted, after in parts)
 
     def comparison(self, left: Scope, right: Scope, depth: int) -> str:
-        kind = self.pick(["int", *KINDS])
-        return f"({self.value(left, kind, depth)} {self.pick(COMPARISONS)} {self.value(right, kind, depth)})"
+        kind = self.kind_in(left)
+        first, second = self.value(left, kind, depth), self.value(right, kind, depth)
+        if first == second:
+            second = self.value(right, kind, depth)
+        return f"({first} {self.pick(COMPARISONS)} {second})"
 
     def condition(self, scope: Scope, depth: int) -> str:
-        kind = self.pick(KINDS)
+        kind = self.kind_in(scope)
 
         def operand() -> str:
             return self.value(scope, kind, depth - 1)
@@ -105,9 +116,9 @@ class Generator:
         options: list[Callable[[], str]] = [
             lambda: self.comparison(scope, [], depth - 1),
             lambda: self.comparison(scope, scope, depth - 1),
-            lambda: f"({operand()} IS {self.pick(['NOT ', ''])}NULL)",
+            lambda: f"({operand()} IS {self.pick(['NOT ', 'NOT ', ''])}NULL)",
             lambda: f"({operand()} {self.pick(['', 'NOT '])}IN ({literals()}))",
-            lambda: f"({self.leaf(scope, 'text')} LIKE '{self.pick(['a%', '%b%', '_', '%long'])}')",
+            lambda: f"({self.leaf(scope, 'text')} {self.pick(['', 'NOT '])}LIKE '{self.pick(PATTERNS)}')",
         ]
         if depth > 0:
             options += [lambda: connect("OR"), lambda: connect("AND"), lambda: connect("OR")]
@@ -115,8 +126,11 @@ class Generator:
         return self.pick(options)()
 
     def key(self, left: Scope, right: Scope) -> str:
-        kind = self.pick(["int", "int", "int", *KINDS])
-        return f"{self.value(left, kind, 1)} = {self.value(right, kind, 1)}"
+        shared = [kind for kind in KINDS if all(kind in dict(side).values() for side in (left, right))]
+        kind = self.pick(["int", "int", "int", *shared])
+        if self.one_in(5):
+            return f"{self.value(left, kind, 1)} = {self.value(right, kind, 1)}"
+        return f"{self.column(left, kind)} = {self.column(right, kind)}"
 
     def correlated(self, scope: Scope, make: Callable[[int], Relation], depth: int) -> Relation:
         """A relation that may read `scope`, at any depth within it."""
@@ -160,9 +174,9 @@ class Generator:
         )
 
     def source(self, depth: int) -> Relation:
-        tables = [Relation(name, list(COLUMNS.items())) for name in LAYOUTS]
-        found = self.pick(tables + self.ctes * 3)
-        return self.derived(depth - 1) if depth > 0 and self.one_in(3) else self.aliased(found)
+        tables = [Relation(name, list(COLUMNS.items())) for name in SMALL_TABLES]
+        found = self.pick(tables + tables[:-1] * 2 + self.ctes * 8)  # the last table is nearly empty
+        return self.derived(depth - 1) if depth > 0 and self.one_in(4) else self.aliased(found)
 
     def derived(self, depth: int) -> Relation:
         found = self.query(depth)
@@ -175,7 +189,7 @@ class Generator:
 
     def joined(self, depth: int) -> Relation:
         left = self.source(depth)
-        for _ in range(self.pick([0, 0, 1, 1, 2, 3] if depth > 1 else [0, 0, 1])):
+        for _ in range(self.pick([0, 0, 0, 1, 1, 1, 2, 3] if depth > 1 else [0, 0, 0, 1])):
             if depth > 1 and self.one_in(6):
                 right = self.correlated(left.columns, self.derived, depth - 2)
                 text = f"{left.text} {self.pick(['INNER', 'LEFT'])} JOIN LATERAL {right.text} ON true"
@@ -188,7 +202,7 @@ class Generator:
                 if self.one_in(8)
                 else self.key(left.columns, right.columns)
             )
-            on += f" AND {self.condition(both, 1)}" if self.one_in(3) else ""
+            on += f" AND {self.condition(both, 1)}" if self.one_in(4) else ""
             columns = left.columns if kind in ("SEMI", "ANTI") else both
             left = Relation(f"{left.text} {kind} JOIN {right.text} ON {on}", columns)
         return left
@@ -197,21 +211,62 @@ class Generator:
         forms = ["min({})", "max({})"] + (["sum({})", "sum(DISTINCT {})"] if kind in ("int", "exact") else [])
         counted = self.leaf(scope, self.pick(KINDS))
         forms += ["count(*)", f"count({counted})", f"count(DISTINCT {counted})"] if kind == "int" else []
+        forms += ["avg({})"] if kind == "int" else []
         call = self.pick(forms).replace("{}", self.value(scope, kind, 1))
-        return call + (f" FILTER (WHERE {self.condition(scope, 0)})" if self.one_in(5) else "")
+        call += f" FILTER (WHERE {self.condition(scope, 0)})" if self.one_in(5) else ""
+        # The last bit of a mean may differ, but not where the mean is a multiple of 1/64.
+        return f"CAST(floor({call} * 64) AS BIGINT)" if call.startswith("avg") else call
 
     def window(self, scope: Scope, kind: str) -> str:
-        """The default frame takes in all ties, so their order cannot matter."""
+        """These frames take in all ties, so their order cannot matter."""
         value, partition = self.leaf(scope, kind), self.leaf(scope, self.pick(KINDS))
         over = f"OVER (PARTITION BY {partition} ORDER BY {value} {self.pick(['ASC', 'DESC'])} NULLS LAST"
-        ranks = ["rank()", "dense_rank()", "count(*)", f"sum({value})"] if kind == "int" else []
-        return f"{self.pick([f'max({value})', f'min({value})', *ranks])} {over})"
+        if kind == "int" and self.one_in(3):
+            return f"{self.pick(['rank()', 'dense_rank()'])} {over})"
+        frames = ["", " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"]
+        frames += [" RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"]
+        frames += [" RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING"] if kind == "int" else []
+        function = self.pick(["max", "min", *(["count", "sum"] if kind == "int" else [])])
+        return f"{function}({self.leaf(scope, kind)}) {over}{self.pick(frames)})"
+
+    def listed(self, items: Scope, rest: str) -> Relation:
+        text = ", ".join(f"{item} AS c{place}" for place, (item, _) in enumerate(items))
+        return Relation(
+            f"SELECT {text} FROM {rest}", [(f"c{place}", kind) for place, (_, kind) in enumerate(items)]
+        )
+
+    def ranked(self, source: Relation) -> Relation:
+        """The first rows of each group. Where ties are numbered by chance, only the keys are shown."""
+        partition = [self.pick(source.columns) for _ in range(self.pick([1, 1, 2, 0]))]
+        order = [self.pick(source.columns) for _ in range(self.pick([1, 1, 2]))]
+        over = "PARTITION BY " + ", ".join(name for name, _ in partition) if partition else ""
+        over += " ORDER BY " + ", ".join(f"{name} {self.pick(DIRECTIONS)}" for name, _ in order)
+        function = self.pick(["row_number", "rank", "dense_rank"])
+        items = [(f"{function}() OVER ({over})", "int"), *partition, *order]
+        if function != "row_number":
+            items.append(self.pick(source.columns))
+        if self.one_in(5):
+            neighbour = f"{self.pick(['lag', 'lead'])}({order[0][0]})"
+            other = (neighbour, order[0][1]) if function == "row_number" else ("count(*)", "int")
+            items.append((f"{other[0]} OVER ({over})", other[1]))
+        inner = self.listed(items, source.text)
+        test = self.pick(["c0 <= 3", "c0 = 1", "c0 < 3", "2 >= c0", "c0 = 2", "c0 BETWEEN 2 AND 9", "c0 > 2"])
+        test += f" {self.pick(['AND', 'OR'])} {self.condition(inner.columns, 0)}" if self.one_in(4) else ""
+        return Relation(f"SELECT * FROM ({inner.text}) ranked WHERE {test}", inner.columns)
+
+    def order(self, width: int) -> str:
+        keys = [f"c{place} {self.pick(DIRECTIONS)}" for place in range(width)]
+        first = self.below(width)
+        keys = keys[first:] + keys[:first]
+        return (
+            f" ORDER BY {', '.join(keys)} LIMIT {self.pick([5, 1, 20, 300])} OFFSET {self.pick([0, 0, 0, 2])}"
+        )
 
     def where(self, scope: Scope, depth: int) -> str:
-        terms = [self.condition(scope, 2) for _ in range(self.pick([0, 0, 1, 1, 2]))]
+        terms = [self.condition(scope, self.below(3)) for _ in range(self.pick([0, 0, 0, 0, 0, 1, 1, 1, 2]))]
         if self.outer and not self.one_in(4):
             terms.append(self.link(scope, self.outer))
-        if depth > 0 and self.one_in(3):
+        if depth > 0 and self.one_in(4):
             test = self.subquery_test(scope, depth)
             terms.append(f"({test} OR {self.condition(scope, 0)})" if self.one_in(3) else test)
         return " WHERE " + " AND ".join(terms) if terms else ""
@@ -240,19 +295,20 @@ class Generator:
                 else self.value(scope + self.outer, kind, 2)
                 for kind in kinds
             ]
-        listed = ", ".join(f"{item} AS c{place}" for place, item in enumerate(items))
-        return f"SELECT {'DISTINCT ' if shape == 'DISTINCT' else ''}{listed} FROM {source.text}{tail}"
+        text = self.listed(list(zip(items, kinds, strict=True)), source.text + tail).text
+        return text.replace("SELECT", "SELECT DISTINCT", 1) if shape == "DISTINCT" else text
 
     def query(self, depth: int) -> Relation:
+        if self.one_in(12):
+            source = self.joined(depth)
+            return self.ranked(Relation(source.text + self.where(source.columns, depth), source.columns))
         kinds = ["int"] + [self.pick(KINDS) for _ in range(self.below(4))]
         text = self.select(kinds, depth)
-        if self.one_in(6):
+        if self.one_in(8):
             operator = self.pick(["UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL"])
             text = f"({text}) {operator} ({self.select(kinds, depth - 1)})"
         if self.one_in(5):
-            directions = ["ASC NULLS FIRST", "DESC NULLS LAST", "ASC NULLS LAST", "DESC NULLS FIRST"]
-            order = ", ".join(f"c{place} {self.pick(directions)}" for place in range(len(kinds)))
-            text += f" ORDER BY {order} LIMIT {self.pick([5, 1, 20])} OFFSET {self.pick([0, 0, 2])}"
+            text += self.order(len(kinds))
         elif self.one_in(12):
             items = ", ".join(f"{self.pick('pq')}.c{place}" for place in range(len(kinds)))
             text = f"WITH own AS ({text}) SELECT {items} FROM own p LEFT JOIN own q ON p.c0 = q.c0 + 1"
@@ -263,4 +319,7 @@ class Generator:
             return self.query(2).text
         shared = self.query(1)
         self.ctes.append(Relation("shared", shared.columns))
-        return f"WITH shared AS ({shared.text}) {self.query(2).text}"
+        rest = self.query(2).text
+        return f"WITH shared AS ({shared.text})" + (
+            f", {rest[5:]}" if rest.startswith("WITH") else f" {rest}"
+        )
