@@ -1,4 +1,6 @@
 subdir('sql')
+subdir('fuzz')
+subdir('races')
 
 criterion = dependency('criterion', required: get_option('tests'))
 if not criterion.found()

@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include "core/arena_faults.h"
 
@@ -9,9 +12,19 @@
 #define FIRST_BLOCK 2048
 #define LARGEST_BLOCK (TARN_HUGE_PAGE - TARN_PADDING)
 
-bool tarn_arena_asks_each_time;
+<<<<<<< Updated upstream bool tarn_arena_asks_each_time;
+=======
+/* For fuzzing and valgrind: each allocation gets a block of its own, which is never reused. */
+#ifdef TARN_MALLOC_ONLY
+#define ISOLATES true
+#else
+#define ISOLATES false
+#endif
 
-struct tarn_arena_block {
+#define FILLER 0xbe /* what the address sanitizer puts in fresh memory */
+>>>>>>> Stashed changes
+
+    struct tarn_arena_block {
     tarn_buffer buffer; /* holds this header, then the allocations */
     tarn_arena_block *next;
     _Alignas(ALIGNMENT) uint8_t bytes[];
@@ -21,9 +34,30 @@ static size_t room_in(const tarn_arena_block *block) {
     return block->buffer.capacity - sizeof *block;
 }
 
+/* Under the address sanitizer a spare block may not be touched, and comes back like fresh memory. */
+static void set_aside(tarn_arena_block *block UNUSED) {
+#ifdef __SANITIZE_ADDRESS__
+    memset(block->bytes, FILLER, room_in(block));
+    __asan_poison_memory_region(block->bytes, room_in(block));
+#endif
+}
+
+static void take_back(tarn_arena_block *block UNUSED) {
+#ifdef __SANITIZE_ADDRESS__
+    __asan_unpoison_memory_region(block->bytes, room_in(block));
+#endif
+}
+
+/* The padding may be read, so no sanitizer objects to a write there. */
+static inline bool padding_is_untouched(const tarn_buffer *buffer) {
+    const uint8_t *padding = buffer->data + buffer->size;
+    return *padding == FILLER && memcmp(padding, padding + 1, TARN_PADDING - 1) == 0;
+}
+
 static tarn_arena_block *free_block(tarn_arena *arena, tarn_arena_block *block) {
     tarn_arena_block *next = block->next;
     tarn_buffer buffer = block->buffer;
+    assert(!ISOLATES || padding_is_untouched(&buffer));
     arena->held -= buffer.capacity;
     tarn_buffer_done(&buffer);
     return next;
@@ -35,14 +69,16 @@ static tarn_arena_block *next_block(tarn_arena *arena, size_t size) {
     tarn_arena_block *block = arena->spare;
     if (block) {
         arena->spare = block->next;
+        take_back(block);
         return block;
     }
     if (size > SIZE_MAX / 4) return NULL;
     size_t usual = tarn_arena_asks_each_time ? 0 : MIN(MIN(held, LARGEST_BLOCK), arena->budget->limit / 256);
     tarn_buffer buffer;
     tarn_error ignored;
-    size = MAX(sizeof *block + size, MAX(usual, FIRST_BLOCK));
+    size = MAX(sizeof *block + size, ISOLATES ? 0 : MAX(usual, FIRST_BLOCK));
     if (tarn_buffer_alloc(arena->budget, size, &buffer, &ignored)) return NULL;
+    if (ISOLATES) memset(buffer.data + size, FILLER, TARN_PADDING);
     block = (tarn_arena_block *)buffer.data;
     block->buffer = buffer;
     arena->held += buffer.capacity;
@@ -55,7 +91,11 @@ void *tarn_arena_refill(tarn_arena *arena, size_t size) {
     block->next = arena->blocks;
     arena->blocks = block;
     /* A large allocation must not cost the room left in the current block. */
+<<<<<<< Updated upstream
     if (!tarn_arena_asks_each_time && room_in(block) - size >= (size_t)(arena->end - arena->at)) {
+=======
+    if (!ISOLATES && room_in(block) - size >= (size_t)(arena->end - arena->at)) {
+>>>>>>> Stashed changes
         arena->at = block->bytes + size;
         arena->end = block->bytes + room_in(block);
     }
@@ -114,6 +154,8 @@ static tarn_arena_block *restack(tarn_arena_block *from, tarn_arena_block *onto)
 }
 
 void tarn_arena_reset(tarn_arena *arena) {
+    if (ISOLATES) tarn_arena_done(arena);
+    for (tarn_arena_block *block = arena->blocks; block; block = block->next) set_aside(block);
     arena->spare = restack(arena->blocks, arena->spare);
     arena->blocks = NULL;
     arena->at = arena->end = NULL;

@@ -21,6 +21,12 @@ static bool refuse(tarn_budget *budget) {
     return false;
 }
 
+/* The counts order nothing else. If they did, every allocation would hide races from the thread sanitizer. */
+static bool exchange(atomic_size_t *count, size_t *expected, size_t wanted) {
+    return atomic_compare_exchange_weak_explicit(count, expected, wanted, memory_order_relaxed,
+                                                 memory_order_relaxed);
+}
+
 bool tarn_budget_take(tarn_budget *budget, size_t size) {
     if (atomic_load_explicit(&budget->fail_at, memory_order_relaxed) > 0 &&
         atomic_fetch_sub(&budget->fail_at, 1) == 1)
@@ -28,14 +34,14 @@ bool tarn_budget_take(tarn_budget *budget, size_t size) {
     size_t used = atomic_load_explicit(&budget->used, memory_order_relaxed);
     do {
         if (size > budget->limit || used > budget->limit - size) return refuse(budget);
-    } while (!atomic_compare_exchange_weak(&budget->used, &used, used + size));
+    } while (!exchange(&budget->used, &used, used + size));
     size_t peak = atomic_load_explicit(&budget->peak, memory_order_relaxed);
-    while (used + size > peak && !atomic_compare_exchange_weak(&budget->peak, &peak, used + size)) continue;
+    while (used + size > peak && !exchange(&budget->peak, &peak, used + size)) continue;
     return true;
 }
 
 void tarn_budget_give(tarn_budget *budget, size_t size) {
-    atomic_fetch_sub(&budget->used, size);
+    atomic_fetch_sub_explicit(&budget->used, size, memory_order_relaxed);
 }
 
 /* A block's size, padding included, tells where it is from. */

@@ -93,7 +93,7 @@ static tarn_status load(const tarn_env *env, const char *root, const tarn_data_f
     SCOPED(tarn_deletion_vector_freep) tarn_deletion_vector *vector = NULL;
     const tarn_deletion_descriptor *descriptor = file->extras->deletions;
     const char *path;
-    const uint8_t *bytes;
+    const uint8_t *bytes = NULL;
     TRY(tarn_deletion_file_path(&arena, descriptor, &path, err));
     if (path) {
         TRY_ALLOC(path = tarn_table_path(&arena, root, path), err);

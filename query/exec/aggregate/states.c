@@ -190,7 +190,7 @@ tarn_status tarn_states_update(tarn_states *states, const tarn_vector *inputs, c
     for (size_t a = 0; u.is_dense && a < kind->input_count; a++)
         TRY(tarn_vector_flatten(scratch, &inputs[a], ids->rows, &args[a], err));
 
-    uint8_t *dropped;
+    uint8_t *dropped = NULL;
     tarn_group_ids kept;
     TRY(mark_dropped(&kind->how, &u, filter, scratch, &dropped, err));
     if (dropped)

@@ -1,0 +1,1 @@
+executable('test-threads', 'threads.c', dependencies: [tarn_dep, dependency('threads')])
