@@ -12,8 +12,6 @@
 #define FIRST_BLOCK 2048
 #define LARGEST_BLOCK (TARN_HUGE_PAGE - TARN_PADDING)
 
-<<<<<<< Updated upstream bool tarn_arena_asks_each_time;
-=======
 /* For fuzzing and valgrind: each allocation gets a block of its own, which is never reused. */
 #ifdef TARN_MALLOC_ONLY
 #define ISOLATES true
@@ -22,9 +20,10 @@
 #endif
 
 #define FILLER 0xbe /* what the address sanitizer puts in fresh memory */
->>>>>>> Stashed changes
 
-    struct tarn_arena_block {
+bool tarn_arena_asks_each_time = ISOLATES;
+
+struct tarn_arena_block {
     tarn_buffer buffer; /* holds this header, then the allocations */
     tarn_arena_block *next;
     _Alignas(ALIGNMENT) uint8_t bytes[];
@@ -91,11 +90,7 @@ void *tarn_arena_refill(tarn_arena *arena, size_t size) {
     block->next = arena->blocks;
     arena->blocks = block;
     /* A large allocation must not cost the room left in the current block. */
-<<<<<<< Updated upstream
     if (!tarn_arena_asks_each_time && room_in(block) - size >= (size_t)(arena->end - arena->at)) {
-=======
-    if (!ISOLATES && room_in(block) - size >= (size_t)(arena->end - arena->at)) {
->>>>>>> Stashed changes
         arena->at = block->bytes + size;
         arena->end = block->bytes + room_in(block);
     }

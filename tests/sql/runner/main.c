@@ -46,13 +46,8 @@ static bool run_script(script *from, const char *temp_folder, const char *path, 
     char warehouse[PATH_MAX + 16];
     snprintf(warehouse, sizeof warehouse, "%s/warehouse", from->folder);
     tarn_session_options options = {.warehouse = warehouse,
-<<<<<<< Updated upstream
                                     .temp_folder = temp_folder,
-                                    .threads = 2,
-=======
-                                    .temp_folder = from->folder,
                                     .threads = threads,
->>>>>>> Stashed changes
                                     .settings = &mode->setting,
                                     .setting_count = mode->setting.key != NULL};
     tarn_session *session;
@@ -107,31 +102,20 @@ static void list_files(char **roots, text_list *files) {
 }
 
 int main(int argc, char **argv) {
-<<<<<<< Updated upstream
     const char *only = NULL, *store = NULL;
-=======
-    const char *only = NULL;
->>>>>>> Stashed changes
     int first = 1;
     for (; first + 1 < argc; first += 2) {
         if (strcmp(argv[first], "--mode") == 0)
             only = argv[first + 1];
-<<<<<<< Updated upstream
         else if (strcmp(argv[first], "--store") == 0)
             store = argv[first + 1];
-=======
         else if (strcmp(argv[first], "--threads") == 0)
             threads = strtoul(argv[first + 1], NULL, 10);
->>>>>>> Stashed changes
         else
             break;
     }
     if (first >= argc) {
-<<<<<<< Updated upstream
-        fputs("usage: test-sql [--mode NAME] [--store URL] FILE_OR_FOLDER...\n", stderr);
-=======
-        fputs("usage: test-sql [--mode NAME] [--threads N] FILE_OR_FOLDER...\n", stderr);
->>>>>>> Stashed changes
+        fputs("usage: test-sql [--mode NAME] [--threads N] [--store URL] FILE_OR_FOLDER...\n", stderr);
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
