@@ -7,6 +7,7 @@
 #define TARN_CONSTRAINT_PREFIX "delta.constraints." /* then a CHECK constraint's name, in lower case */
 #define TARN_BUCKET_COLUMNS "tarn.bucketBy"
 #define TARN_BUCKET_COUNT "tarn.buckets"
+#define TARN_ROW_GROUP_ROWS "tarn.rowGroupRows"
 #define TARN_SORT_COLUMNS "tarn.sortBy"
 #define TARN_PHYSICAL_NAME "delta.columnMapping.physicalName" /* of a field, like the next */
 #define TARN_MAPPING_FIELD_ID "delta.columnMapping.id"

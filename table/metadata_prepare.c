@@ -46,6 +46,7 @@ static const struct {
     {"delta.tuneFileSizesForRewrites", FLAG},
     {TARN_BUCKET_COLUMNS, ANY_TEXT},
     {TARN_BUCKET_COUNT, INTEGER},
+    {TARN_ROW_GROUP_ROWS, POSITIVE},
     {TARN_SORT_COLUMNS, ANY_TEXT},
 };
 

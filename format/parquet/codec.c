@@ -13,8 +13,6 @@
 #define DEFAULT_GZIP_LEVEL 6
 #define MAX_GZIP_LEVEL 12
 #define DEFAULT_BROTLI_LEVEL 4
-/* Unless Snappy saves one byte in so many, the bytes are stored as they are, to be read in place. */
-#define LEAST_SNAPPY_GAIN 8
 #define HADOOP_HEADER_BYTES 8 /* two big-endian sizes: before and after compression */
 
 void tarn_codecs_done(tarn_codecs *codecs) {
@@ -58,11 +56,6 @@ static tarn_status refuse_codec(tarn_codec codec, tarn_error *err) {
 }
 
 /* Given enough room, compressors fail only for lack of memory. These return 0 then. */
-static size_t compress_snappy(const tarn_codecs *codecs, const void *in, size_t size, void *out) {
-    size_t made = tarn_snappy_compress(in, size, out, codecs->isa);
-    return made > size - size / LEAST_SNAPPY_GAIN ? tarn_snappy_store(in, size, out) : made;
-}
-
 static size_t compress_zstd(tarn_codecs *codecs, int level, const void *in, size_t size, void *out,
                             size_t room) {
     if (!codecs->zstd_compressor && !(codecs->zstd_compressor = ZSTD_createCCtx())) return 0;
@@ -108,7 +101,7 @@ tarn_status tarn_compress(tarn_codecs *codecs, tarn_codec codec, int level, cons
     if (!size) in = "";
     size_t made;
     switch (codec) {
-    case TARN_CODEC_SNAPPY: made = compress_snappy(codecs, in, size, to); break;
+    case TARN_CODEC_SNAPPY: made = tarn_snappy_compress(in, size, to, codecs->isa); break;
     case TARN_CODEC_ZSTD: made = compress_zstd(codecs, level, in, size, to, room); break;
     case TARN_CODEC_GZIP: made = compress_gzip(codecs, level, in, size, to, room); break;
     case TARN_CODEC_BROTLI: made = compress_brotli(level, in, size, to, room); break;

@@ -119,8 +119,10 @@ static tarn_status make_layout(sink_builder *b) {
     settings->request.codec = codec ? codec : "snappy";
     tarn_names bloom_columns = {0};
     TRY(find_bloom_columns(b, &bloom_columns));
+    int64_t group_rows = tarn_properties_integer(&b->metadata->properties, TARN_ROW_GROUP_ROWS, 0);
     tarn_parquet_write_options options = {
         .codec = codec,
+        .group_rows = group_rows > 0 ? (size_t)MIN(MAX(group_rows, TARN_BATCH_ROWS), INT32_MAX) : 0,
         .group_bytes = MIN(MAX(settings->target_bytes, SMALLEST_GROUP_BYTES), TARN_DEFAULT_GROUP_BYTES),
         .bloom_columns = bloom_columns.items,
         .bloom_count = bloom_columns.count,

@@ -136,6 +136,7 @@ class Bench:
     tables: str | None
     peers: list[str]
     measures_memory: bool
+    is_timing: bool = False
     failures: int = 0
     ratios: dict[str, list[float]] = field(default_factory=dict)  # by peer
 
@@ -144,13 +145,14 @@ class Bench:
 
     def tarn(self, *arguments: str | Path) -> Process:
         """Runs the command with the benchmark's threads and a warehouse in the scratch folder."""
-        # A child of this process would report this process's peak as its own.
-        command = ["/usr/bin/time", "-f", "%M", self.build / "tarn", arguments[0]]
+        # A child of this process would report this process's peak as its own. Timed runs skip the go-between.
+        meter = [] if self.is_timing else ["/usr/bin/time", "-f", "%M"]
+        command = [*meter, self.build / "tarn", arguments[0]]
         options = ["--threads", str(self.threads), "--warehouse", self.scratch / "warehouse", *arguments[1:]]
         done = subprocess.run([*map(str, command), *map(str, options)], capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(done.stderr.strip().splitlines()[0])
-        return Process(done.stdout, int(done.stderr.split()[-1]) * 1024)
+        return Process(done.stdout, int(done.stderr.split()[-1]) * 1024 if meter else 0)
 
     def fail(self, case: str, reason: str) -> None:
         self.failures += 1
@@ -181,9 +183,11 @@ class Bench:
         measurements = self._check_answers(case, [tarn, *peers])
         if not measurements:
             return
+        self.is_timing = True
         for _ in range(self.runs):
             for contender, measurement in measurements.items():
                 measurement.seconds.append(_run_once(contender, measurement)[1])
+        self.is_timing = False
 
         if not self.ratios:
             print(f"{'':30}{'Tarn ms':>9}{'MB':>6}   {'peer':10}{'ms':>9}{'MB':>6}   times as fast")

@@ -3,11 +3,15 @@
 from functools import partial
 from pathlib import Path
 
-from bench.engines import SqlPeer, tarn_query, view_files
-from bench.harness import Bench, Contender
+from bench.engines import SqlPeer, Tables, tarn_query, view_files
+from bench.harness import Bench
 from bench.inputs import cached, connect_duckdb, quoted
 
 ROWS = 50_000_000
+
+# Smaller row groups leave less to decode, and make a longer footer. Tarn also skips whole files, by its log.
+DUCKDB_GROUP_ROWS = 204_800
+TARN_LAYOUT = "'tarn.sortBy' = 'user_id', 'tarn.rowGroupRows' = '8192', 'delta.targetFileSize' = '16mb'"
 
 # A uniform number raised to a power crowds the rows onto a few users, pages and countries.
 GENERATOR = """
@@ -46,20 +50,20 @@ def _generate(bench: Bench, folder: Path) -> None:
         connection.execute(f"COPY ({select}) TO {quoted(folder / 'hits.parquet')}")
 
 
+def _sort_for_duckdb(bench: Bench, path: Path, folder: Path) -> None:
+    rows, output = f"FROM {quoted(path)} ORDER BY user_id", quoted(folder / "sorted.parquet")
+    with connect_duckdb(bench) as connection:
+        connection.execute(f"COPY ({rows}) TO {output} (ROW_GROUP_SIZE {DUCKDB_GROUP_ROWS})")
+
+
 def _one_user(bench: Bench, path: Path) -> None:
-    """Each engine sorts the rows by user, the layout that lets it skip most."""
-    own = bench.scratch / "sorted.parquet"
-    duck = connect_duckdb(bench)
-    duck.execute(f"COPY (FROM {quoted(path)} ORDER BY user_id) TO {quoted(own)}")
-    duck.execute(f"CREATE VIEW by_user AS FROM {quoted(own)}")
-    bench.tarn("import", "by_user", path, "--sort-by", "user_id")
-    user = duck.execute(f"SELECT user_id FROM {quoted(path)} LIMIT 1 OFFSET 12345").fetchall()[0][0]
+    """Each engine sorts the rows by user, into row groups of the size that suits it."""
+    folder = cached(bench.data / f"weblog-sorted-{bench.scale:g}", partial(_sort_for_duckdb, bench, path))
+    peer = SqlPeer("DuckDB", Tables(bench.threads, {"by_user": folder / "sorted.parquet"}))
+    bench.tarn("sql", f"CREATE TABLE by_user TBLPROPERTIES ({TARN_LAYOUT}) AS SELECT * FROM hits")
+    user = peer.ask(f"SELECT user_id FROM {quoted(path)} LIMIT 1 OFFSET 12345")[0][0]
     text = f"SELECT * FROM by_user WHERE user_id = {user}"
-    bench.compare(
-        "one user's rows",
-        tarn_query(bench, text),
-        Contender("DuckDB", lambda: duck.execute(text).fetchall(), list),
-    )
+    bench.compare("one user's rows", tarn_query(bench, text), peer.contender(text))
 
 
 def run(bench: Bench) -> None:

@@ -124,7 +124,10 @@ Test(codec, the_library_reads_back_large_snappy_pages) {
         cr_assert(part.size == data.size && !memcmp(part.data, data.data, data.size));
         assert_agrees_with_library(&packed, data.size);
         if (round == WORDS) cr_assert_lt(packed.size, data.size / 2);
-        if (round == NOISE) cr_assert(tarn_snappy_stored_bytes(packed.data, packed.size, data.size));
+        packed.size = tarn_snappy_store(data.data, data.size, packed.data);
+        assert_agrees_with_library(&packed, data.size);
+        cr_assert(
+            !memcmp(tarn_snappy_stored_bytes(packed.data, packed.size, data.size), data.data, data.size));
     }
 }
 

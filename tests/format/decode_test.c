@@ -1,6 +1,7 @@
 /* Page encodings, on the examples of Parquet's Encodings.md and on noise. */
 #include "core/random.h"
 #include "parquet/read/values.h"
+#include "parquet/write/encode.h"
 #include "support/fixture.h"
 
 static test_fixture fixture;
@@ -75,6 +76,35 @@ Test(decode, deltas_wrap_at_the_width_of_the_column) {
     ASSERT_OK(decode(TARN_PHYSICAL_INT32, TARN_ENCODING_DELTA_BINARY_PACKED, page, sizeof page,
                      (tarn_selection){2, 2}, values));
     cr_assert_arr_eq(values, ((int32_t[]){INT32_MAX, INT32_MIN}), sizeof values);
+}
+
+/* Steps of one sign make the largest sums, and reads of any length start anywhere in a miniblock. */
+Test(decode, deltas_of_every_size_come_back_in_pieces) {
+    enum { COUNT = 700 };
+    tarn_budget budget = {.limit = SIZE_MAX};
+    SCOPED(tarn_buffer_done) tarn_buffer page = {.budget = &budget};
+    uint64_t seed = 5, values[COUNT], back[COUNT];
+    for (unsigned round = 0; round < 64 * 12; round++) {
+        uint64_t most = UINT64_MAX >> round / 12, least[] = {0, -most, -most / 2},
+                 value = tarn_random_next(&seed);
+        size_t bytes = round % 2 ? 4 : 8;
+        for (size_t i = 0; i < COUNT; i++) {
+            value += least[round % 3] + (i % 64 ? most - (tarn_random_next(&seed) & most >> round % 5) : 0);
+            values[i] = bytes == 4 ? (uint64_t)(int32_t)value : value;
+        }
+        page.size = 0;
+        ASSERT_OK(tarn_encode_delta(TARN_ISA_PORTABLE, (int64_t *)values, COUNT, bytes, &page, &err));
+        tarn_delta delta;
+        tarn_isa isa = round % 12 < 6 ? tarn_isa_detect() : TARN_ISA_PORTABLE;
+        ASSERT_OK(tarn_delta_start(&delta, (tarn_cursor){page.data, page.size}, isa, &err));
+        for (size_t done = 0, count; done < COUNT; done += count) {
+            count = 1 + tarn_random_next(&seed) % (COUNT - done);
+            ASSERT_OK(tarn_delta_read(&delta, count, bytes, (uint8_t *)back + done * bytes, &err));
+        }
+        size_t same = 0;
+        while (same < COUNT && !memcmp((uint8_t *)back + same * bytes, &values[same], bytes)) same++;
+        cr_assert_eq(same, COUNT, "round %u", round);
+    }
 }
 
 Test(decode, split_byte_streams) {

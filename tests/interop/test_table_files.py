@@ -130,6 +130,15 @@ def test_an_ordered_query_is_written_in_its_order(tarn, place):
     assert pq.read_table(path)["id"].to_pylist() == list(range(599999, -1, -1))
 
 
+@pytest.mark.parametrize("layout", ["", ", 'tarn.sortBy' = 'id'"])
+def test_row_groups_come_near_the_wanted_rows(tarn, layout):
+    properties = f"TBLPROPERTIES ('tarn.rowGroupRows' = '5000'{layout})"
+    tarn.run("sql", f"CREATE TABLE t {properties} AS SELECT id FROM range(100000)")
+    [metadata] = map(pq.read_metadata, data_files(tarn.warehouse / "t"))
+    sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    assert sum(sizes) == 100000 and 5000 <= max(sizes) < 5000 + 2048
+
+
 def test_files_come_near_the_target_size(tarn, place):
     properties = "TBLPROPERTIES ('delta.targetFileSize' = '500000')"
     tarn.run("sql", f"CREATE TABLE t {properties} AS SELECT id, xxhash64(id) AS noise FROM range(500000)")

@@ -1,6 +1,7 @@
 #include "parquet/write/chunk.h"
 
 #include "parquet/seal.h"
+#include "parquet/snappy.h"
 #include "parquet/write/encode.h"
 #include "parquet/write/statistics.h"
 
@@ -134,6 +135,14 @@ static void write_page_kind(tarn_thrift_writer *w, const page_description *page,
     tarn_thrift_end_struct(w);
 }
 
+/* What Snappy only stores is read in place. Packed numbers unpack several times as fast as they would
+ * decompress, so for them it has to save more. */
+static bool snappy_pays(tarn_encoding encoding, size_t raw_bytes, size_t compressed_bytes) {
+    bool is_packed =
+        encoding == TARN_ENCODING_RLE_DICTIONARY || encoding == TARN_ENCODING_DELTA_BINARY_PACKED;
+    return compressed_bytes <= raw_bytes - raw_bytes / (is_packed ? 2 : 8);
+}
+
 /* Compresses the lane's page and appends it, with its header, to `out`. */
 static tarn_status frame_page(tarn_chunk_encoder *chunk, tarn_write_lane *lane, const page_description *page,
                               tarn_buffer *out, tarn_error *err) {
@@ -146,6 +155,10 @@ static tarn_status frame_page(tarn_chunk_encoder *chunk, tarn_write_lane *lane, 
         TRY(tarn_buffer_append(&lane->compressed, raw->data, levels, err));
         TRY(tarn_compress(&lane->codecs, layout->codec, layout->options.level, raw->data + levels,
                           raw->size - levels, &lane->compressed, err));
+        if (layout->codec == TARN_CODEC_SNAPPY &&
+            !snappy_pays(page->encoding, raw->size, lane->compressed.size))
+            lane->compressed.size = levels + tarn_snappy_store(raw->data + levels, raw->size - levels,
+                                                               lane->compressed.data + levels);
         stored = &lane->compressed;
     }
     if (stored->size > LARGEST_PAGE_BYTES || page->values > INT32_MAX)

@@ -138,9 +138,10 @@ static tarn_status hold_rows(tarn_task *task, stream *s, const tarn_batch *rows)
     if (!s->held.columns)
         TRY(tarn_rows_init(&s->held, settings->types.items, settings->types.count, task->budget, task->err));
     TRY(tarn_rows_append(&s->held, rows, NULL, rows->rows, task->err));
-    size_t worthwhile_bytes =
-        MIN(WORTHWHILE_BYTES, tarn_parquet_layout_options(settings->layout)->group_bytes);
-    if (s->held.rows < WORTHWHILE_ROWS && tarn_rows_bytes(&s->held) < worthwhile_bytes) return TARN_OK;
+    const tarn_parquet_write_options *options = tarn_parquet_layout_options(settings->layout);
+    if (s->held.rows < MIN(WORTHWHILE_ROWS, options->group_rows) &&
+        tarn_rows_bytes(&s->held) < MIN(WORTHWHILE_BYTES, options->group_bytes))
+        return TARN_OK;
 
     if (!s->group) TRY(tarn_parquet_group_new(settings->layout, false, &s->group, task->err));
     tarn_batch held = tarn_rows_batch(&s->held);

@@ -85,15 +85,18 @@ static double extrapolate(double seen, double rows, double total, bool is_cluste
     return MAX(seen, -low * expm1(-total / low));
 }
 
-static tarn_status count_distinct(tarn_query *q, const tarn_file_set *set, const tarn_known_footer *footer,
-                                  size_t leaf, bool is_clustered, bool may_read, footer_column *out) {
-    const tarn_parquet_metadata *metadata = tarn_parquet_metadata_of(footer->reader);
-    const tarn_parquet_property *sketches =
-        metadata->is_sealed ? tarn_parquet_find_property(footer->reader, TARN_SKETCH_KEY) : NULL;
+static void read_sketch(const tarn_parquet_reader *reader, size_t leaf, footer_column *out) {
+    const tarn_parquet_property *sketches = tarn_parquet_metadata_of(reader)->is_sealed
+                                                ? tarn_parquet_find_property(reader, TARN_SKETCH_KEY)
+                                                : NULL;
     out->has_sketch =
         sketches && tarn_sketch_read(sketches->value, sketches->value_length, leaf, &out->sketch);
     if (out->has_sketch) out->distinct = tarn_sketch_estimate(&out->sketch);
-    if (out->has_sketch || !metadata->rows || !may_read) return TARN_OK;
+}
+
+static tarn_status count_distinct(tarn_query *q, const tarn_file_set *set, const tarn_known_footer *footer,
+                                  size_t leaf, bool is_clustered, footer_column *out) {
+    const tarn_parquet_metadata *metadata = tarn_parquet_metadata_of(footer->reader);
     SCOPED(tarn_file_closep) tarn_file *file = NULL;
     uint64_t seen;
     TRY(tarn_file_set_open(set, &q->env, footer->file, &file, q->err));
@@ -108,7 +111,15 @@ static tarn_status describe_column(tarn_query *q, const tarn_file_set *set, cons
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = q->env.budget};
     const tarn_parquet_projection *projection;
     TRY(tarn_parquet_project(footer->reader, wanted, 1, set->match, &arena, &projection, q->err));
-    size_t groups = tarn_parquet_metadata_of(footer->reader)->row_group_count, apart = 0;
+    const tarn_parquet_metadata *metadata = tarn_parquet_metadata_of(footer->reader);
+    int leaf = tarn_parquet_projected_leaf(projection, 0, NULL, 0);
+    if (leaf >= 0) read_sketch(footer->reader, (size_t)leaf, out);
+    if (set->snapshot && out->has_sketch) { /* the log has the bounds */
+        out->bounds = (tarn_bounds){.has_rows = true, .rows = metadata->rows};
+        return TARN_OK;
+    }
+
+    size_t groups = metadata->row_group_count, apart = 0;
     tarn_bounds total = empty_bounds, previous = {0};
     for (size_t group = 0; group < groups; group++) {
         tarn_bounds bounds;
@@ -118,9 +129,8 @@ static tarn_status describe_column(tarn_query *q, const tarn_file_set *set, cons
         previous = bounds;
     }
     out->bounds = finished(total);
-    int leaf = tarn_parquet_projected_leaf(projection, 0, NULL, 0);
-    return leaf < 0 ? TARN_OK
-                    : count_distinct(q, set, footer, (size_t)leaf, 2 * apart >= groups, may_read, out);
+    if (leaf < 0 || out->has_sketch || !metadata->rows || !may_read) return TARN_OK;
+    return count_distinct(q, set, footer, (size_t)leaf, 2 * apart >= groups, out);
 }
 
 /* An estimate must not fail a statement that will never read the column, or that can say more of its fault.
