@@ -3,6 +3,7 @@
 #include "commands/describe.h"
 #include "core/pool.h"
 #include "deletion_vector.h"
+#include "log/deletion_format.h"
 #include "log/verify.h"
 #include "scan/parquet/file_set.h"
 #include "session/tables.h"
@@ -62,14 +63,16 @@ typedef struct {
     size_t first;
     tarn_status statuses[FILES_AT_ONCE];
     tarn_error faults[FILES_AT_ONCE];
+    bool data_is_whole[FILES_AT_ONCE]; /* so a fault is its deletion vector's */
 } verification;
 
 static tarn_status verify_file(const tarn_env *env, const tarn_file_set *set, uint32_t number,
-                               tarn_error *err) {
+                               bool *data_is_whole, tarn_error *err) {
     SCOPED(tarn_file_closep) tarn_file *file = NULL;
     SCOPED(tarn_parquet_freep) tarn_parquet_reader *reader = NULL;
     SCOPED(tarn_deletion_vector_freep) tarn_deletion_vector *deletions = NULL;
     const tarn_data_file *logged = set->snapshot->files[number];
+    *data_is_whole = false;
     TRY(tarn_file_set_open(set, env, number, &file, err));
     if (file->size != logged->size)
         return tarn_fail(err, TARN_CORRUPT, "CORRUPT_FILE",
@@ -80,14 +83,15 @@ static tarn_status verify_file(const tarn_env *env, const tarn_file_set *set, ui
         return tarn_fail(err, TARN_CORRUPT, "CORRUPT_FILE",
                          "it has %" PRIu64 " rows, but the log says %" PRId64, rows, logged->rows);
     TRY(tarn_parquet_verify(env, file, err));
+    *data_is_whole = true;
     return tarn_deletion_vector_load(env, set->snapshot->path, logged, &deletions, err);
 }
 
 /* Damage is a finding, and the other files are still read. */
 static tarn_status verify_job(void *context, size_t index, tarn_error *err) {
     verification *v = context;
-    tarn_status status = v->statuses[index] =
-        verify_file(v->env, v->set, (uint32_t)(v->first + index), &v->faults[index]);
+    tarn_status status = v->statuses[index] = verify_file(v->env, v->set, (uint32_t)(v->first + index),
+                                                          &v->data_is_whole[index], &v->faults[index]);
     if (status != TARN_CANCELLED && status != TARN_NO_MEMORY) return TARN_OK;
     *err = v->faults[index];
     return status;
@@ -122,7 +126,12 @@ tarn_status tarn_verify_table(tarn_query *q, const tarn_opened_table *table) {
         for (size_t i = 0; i < count; i++) {
             const tarn_data_file *file = snapshot->files[v->first + i];
             q->work_done += file->size;
-            if (v->statuses[i]) TRY(note_damage(&found, file->path, &v->faults[i]));
+            if (!v->statuses[i]) continue;
+            const char *vector = NULL;
+            if (v->data_is_whole[i] &&
+                tarn_deletion_file_path(&q->arena, tarn_data_file_deletions(file), &vector, q->err))
+                vector = NULL;
+            TRY(note_damage(&found, vector ? vector : file->path, &v->faults[i]));
         }
     }
     TRY(tarn_log_verify(&q->env, snapshot, note_damage, &found, q->err));

@@ -1,13 +1,16 @@
 """Flipped bits, and the ways back in docs/tables.md. TARN_FLIPS sets the number of flips."""
 
+import ctypes
 import json
 import os
 import random
 import re
 from collections import Counter
+from ctypes import byref
 
 import pyarrow.parquet as pq
 import pytest
+from tarndb import _abi
 
 TARGETS = {
     "pages": "t/p=*/*",
@@ -19,7 +22,7 @@ TARGETS = {
     "checkpoint": "t/_delta_log/*.checkpoint.parquet",
     "catalog": "_tarn_catalog/*.json",
 }
-FLIPS = int(os.environ.get("TARN_FLIPS", "128")) // len(TARGETS)
+FLIPS = int(os.environ.get("TARN_FLIPS", "400")) // len(TARGETS)
 TABLE = """
 CREATE TABLE t PARTITIONED BY (p) TBLPROPERTIES (
   'delta.enableDeletionVectors' = 'true', 'delta.enableChangeDataFeed' = 'true',
@@ -44,9 +47,34 @@ ANSWERS = {
 
 
 def flip(path, bit):
-    data = bytearray(path.read_bytes())
-    data[bit // 8] ^= 1 << bit % 8
-    path.write_bytes(data)
+    with path.open("r+b") as file:
+        (byte,) = os.pread(file.fileno(), 1, bit // 8)
+        os.pwrite(file.fileno(), bytes([byte ^ 1 << bit % 8]), bit // 8)
+
+
+ROWS_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+JSON_LINES = 3
+
+
+def attempt(tarn, function, *arguments):
+    """The rows and the error message of a call of libtarn in a new session: quicker than a process."""
+    library, session, error, rows = _abi.library(), ctypes.c_void_p(), _abi.Error(), []
+
+    @ROWS_CALLBACK
+    def take_rows(_, result, problem):
+        text, size = ctypes.c_void_p(), ctypes.c_size_t()
+        result, problem = ctypes.c_void_p(result), ctypes.c_void_p(problem)
+        status = library.tarn_result_render(result, JSON_LINES, byref(text), byref(size), problem)
+        rows.extend(ctypes.string_at(text, size.value).splitlines())
+        return status
+
+    quiet = _abi.Pair(b"tarn.profile.enabled", b"false")
+    options = _abi.SessionOptions(bytes(tarn.warehouse), None, 1, 0, 0, ctypes.pointer(quiet), 1)
+    receiver = _abi.Receiver(rows=ctypes.cast(take_rows, ctypes.c_void_p))
+    assert library.tarn_session_open(byref(options), byref(session), byref(error)) == 0
+    status = getattr(library, function)(session, *arguments, byref(receiver), byref(error))
+    library.tarn_session_close(session)
+    return [json.loads(row) for row in rows], error.message.decode(errors="replace") if status else ""
 
 
 def check_damage(tarn, path, bit, answers):
@@ -54,14 +82,10 @@ def check_damage(tarn, path, bit, answers):
     flip(path, bit)
     refused, place = 0, f"bit {bit} of {path}"
     for query, expected in answers.items():
-        done = tarn.attempt("sql", query, "--format", "jsonl")
-        if done.returncode:
-            refused += 1
-            assert done.returncode == 1 and path.name in done.stderr, (place, done.stderr)
-        else:
-            assert [json.loads(line) for line in done.stdout.splitlines()] == expected, place
-    done = tarn.attempt("verify", "t", "--format", "jsonl")
-    assert done.returncode == 1 and path.name in done.stdout + done.stderr, (place, done.stderr)
+        rows, message = attempt(tarn, "tarn_sql", query.encode(), len(query), None)
+        assert path.name in message if message else rows == expected, (place, message)
+        refused += bool(message)
+    assert path.name in attempt(tarn, "tarn_verify", b"t")[1], place
     flip(path, bit)
     return refused
 
@@ -130,6 +154,8 @@ def test_a_table_goes_on_without_a_damaged_data_file(tarn):
     table = tarn.warehouse / "t"
     (path,) = table.glob("p=1/*")
     flip(path, 400)
+    done = tarn.attempt("verify", "t")
+    assert done.returncode == 1 and path.name in done.stdout
     last = (table / f"_delta_log/{3:020}.json").read_text()
     (line,) = re.findall(r'^\{"add":.*', last, re.MULTILINE)
     (table / f"_delta_log/{4:020}.json").write_text(line.replace('"add"', '"remove"', 1))

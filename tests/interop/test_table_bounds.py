@@ -179,7 +179,8 @@ def test_a_write_that_finds_no_room_leaves_the_table_as_it_was(tarn):
 
 def test_partition_names_and_values_lead_nowhere_else(tarn, outside):
     tarn.sql(
-        "CREATE TABLE u (n INT, p STRING) PARTITIONED BY (p) TBLPROPERTIES ('delta.columnMapping.mode' = 'name', 'delta.enableChangeDataFeed' = true)"
+        "CREATE TABLE u (n INT, p STRING) PARTITIONED BY (p) TBLPROPERTIES ("
+        "'delta.columnMapping.mode' = 'name', 'delta.enableChangeDataFeed' = true)"
     )
     commit = (tarn.warehouse / f"u/_delta_log/{0:020}.json").read_text()
     (metadata,) = (line for line in commit.splitlines() if line.startswith('{"metaData"'))
