@@ -11,7 +11,8 @@ import pyarrow as pa
 import pytest
 import tarndb
 from conftest import fails
-from tarndb.cluster import Site, begin_optimize, begin_write
+from pyarrow import fs
+from tarndb.cluster import Query, Site, begin_optimize, begin_write
 
 SCHEMA = pa.schema({"id": pa.int64(), "part": pa.int32()})
 TABLE = Path("warehouse/t")
@@ -229,3 +230,20 @@ def test_optimize(db, zorder_by):
     with pytest.raises(tarndb.CommitConflict):
         job.commit(results)
     assert db.table("t").count() == len(expected) - 1 and files() == before
+
+
+def test_a_job_in_an_object_store(tarn, bucket):
+    site = Site(tarn.warehouse)
+    for first in (0, 10):
+        job = begin_write(site, "t", SCHEMA, partition_by=["part"])
+        job.commit([job.write(batches(range(first, first + 10))) for _ in range(2)][1:])
+    job = begin_write(site, "t", SCHEMA, "overwrite")
+    job.write(batches([99]))
+    job.abort()
+    job, tasks = begin_optimize(site, "t", task_size=1)
+    job.commit(map(job.rewrite, tasks))
+    query = Query.of(site, "SELECT id FROM t")
+    read = [batch for split in query.split_by_files(1) for batch in query.read(split)]
+    assert sorted(pa.Table.from_batches(read)["id"].to_pylist()) == list(range(20))
+    stored = bucket.files.get_file_info(fs.FileSelector(f"{bucket.name}/lake/t", recursive=True))
+    assert sum(entry.base_name.startswith("part-") for entry in stored) == 6
