@@ -56,3 +56,13 @@ Test(grouping, finds_a_files_last_key_inside_another) {
     make_runs("id * 4", "if(id = 29999, 60000, id * 2 + 1)");
     cr_assert_str_eq(sizes_of_groups(), "1,59998\n2,1\n");
 }
+
+/* Two text columns have the same codes in the first batches, and then no longer. */
+Test(grouping, notices_when_keys_stop_coming_from_the_same_rows) {
+    sql_fixture_init(&f, 1, 0);
+    sql_rows(&f, "CREATE TABLE names AS SELECT id, concat('name ', id) AS name FROM range(10)");
+    const char *groups =
+        "SELECT count(*) AS n FROM range(20000) r JOIN names a ON r.id % 10 = a.id "
+        "JOIN names b ON if(r.id < 10000, r.id, r.id + 1) % 10 = b.id GROUP BY a.name, b.name";
+    cr_assert_str_eq(sql_rows(&f, "SELECT n, count(*) FROM (%s) GROUP BY n", groups), "1000,20\n");
+}

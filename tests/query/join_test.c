@@ -118,3 +118,20 @@ Test(join, in_pieces_from_disk) {
 Test(join, merge_with_keys_set_aside) {
     check_strategy("SET tarn.exec.forceSpill=true; SET tarn.join.strategy=merge");
 }
+
+/* Keys that differ from a wanted one only above 32 bits, or that wrap around the range's start. */
+Test(runtime_filter, passes_only_the_keys_of_the_build_side) {
+    sql_fixture f;
+    sql_fixture_init(&f, 1, 0);
+    sql_rows(&f,
+             "CREATE TABLE wanted AS SELECT id * 3 - 900 AS k, int(id * 3 + 2147481000) AS i FROM range(600);"
+             "CREATE TABLE probed AS SELECT (id %% 3 - 1) * 4294967296 + id DIV 3 - 1000 AS k, "
+             "int(if(id < 3000, 2147480000 + id, -2147483648 + id - 3000)) AS i FROM range(6001)");
+    for (const char *key = "ki"; *key; key++) {
+        const char *plan =
+            sql_rows(&f, "EXPLAIN ANALYZE SELECT count(*) FROM probed JOIN wanted USING (%c)", *key);
+        ASSERT_CONTAINS(plan, "runtime filters");
+        cr_assert_eq(plan_counter(strstr(plan, "/probed"), "rows"), 600, "%s", plan);
+    }
+    sql_fixture_done(&f);
+}

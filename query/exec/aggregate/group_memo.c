@@ -2,6 +2,7 @@
 
 /* A larger dictionary of integers is read by value, which stays valid when the dictionary changes. */
 #define SMALL_DICTIONARY 1024
+#define FEW_ENTRIES 4 /* their codes may be the same by chance, in one batch and not the next */
 #define CREDIT_PER_ROW 8
 
 typedef struct {
@@ -65,9 +66,23 @@ static tarn_status measure_key(tarn_group_memo *memo, size_t k, const tarn_vecto
     return TARN_OK;
 }
 
+/* Columns that a join took from the same rows have the same codes, and so need room only once. */
+static void follow_earlier_key(batch_key *keys, size_t k, size_t rows) {
+    if (!keys[k].domain.dictionary_id) return;
+    for (size_t earlier = 0; earlier < k && !keys[k].domain.follows; earlier++) {
+        if (!keys[earlier].domain.dictionary_id || keys[earlier].domain.size != keys[k].domain.size ||
+            keys[k].domain.size <= FEW_ENTRIES ||
+            memcmp(keys[earlier].vector.codes, keys[k].vector.codes, rows * sizeof(uint32_t)) != 0)
+            continue;
+        keys[k].domain.follows = earlier + 1;
+        keys[k].domain.size = 1;
+    }
+}
+
 static bool covers(const tarn_memo_domain *held, const tarn_memo_domain *needed) {
     if (needed->is_range) return held->is_range && held->low <= needed->low && needed->high <= held->high;
-    return needed->dictionary_id && needed->dictionary_id == held->dictionary_id;
+    return needed->dictionary_id && needed->dictionary_id == held->dictionary_id &&
+           needed->follows == held->follows;
 }
 
 /* Leaves room to grow, so that a range is not rebuilt for every new value. */
@@ -121,7 +136,7 @@ static void add_places(const tarn_vector *v, const tarn_memo_domain *domain, uin
     uint32_t low = (uint32_t)domain->low, null_place = (uint32_t)domain->size - 1;
     if (domain->is_range) {
         FOR_INTEGERS(v, ADD_OFFSETS)
-    } else if (v->shape == TARN_DICTIONARY) {
+    } else if (v->shape == TARN_DICTIONARY && !domain->follows) {
         for (size_t i = 0; i < rows; i++) places[i] += stride * codes[i];
     }
 }
@@ -165,6 +180,7 @@ tarn_status tarn_group_memo_find(tarn_group_memo *memo, tarn_group_table *table,
     }
     for (size_t k = 0; is_ready && k < count; k++) {
         TRY(measure_key(memo, k, &keys->columns[k], rows, scratch, &measured[k], err));
+        follow_earlier_key(measured, k, rows);
         is_ready = measured[k].domain.size > 0;
     }
     memo->fits_keys = false;

@@ -13,6 +13,7 @@ typedef struct {
     bool is_range;
     int64_t low, high; /* for a range, which has one more place for null */
     uint64_t size;
+    size_t follows; /* one more than the earlier key whose codes these are, or 0 */
 } tarn_memo_domain;
 
 /* `{.slots.budget = b, .slot_limit = n}` is an empty one. */
