@@ -2,6 +2,7 @@
 
 #include "deletion_vector.h"
 #include "file_name.h"
+#include "log/deletion_format.h"
 #include "log/log_file.h"
 #include "log/state.h"
 #include "parquet/reader.h"
@@ -63,8 +64,10 @@ static tarn_status check_action(void *context, const tarn_json *json, tarn_error
     SCOPED(tarn_deletion_vector_freep) tarn_deletion_vector *vector = NULL;
     TRY(remember(check, &check->seen_vectors, tarn_data_file_key(&check->scratch, file), &is_new, err));
     if (!is_new) return TARN_OK;
+    const char *path;
+    TRY(tarn_deletion_file_path(&check->scratch, tarn_data_file_deletions(file), &path, err));
     file->rows = -1;
-    return judge(check, file->path,
+    return judge(check, path ? path : file->path,
                  tarn_deletion_vector_load(check->env, check->snapshot->path, file, &vector, err), err);
 }
 
