@@ -15,6 +15,7 @@
 #define BITS_PER_PROBED_ROW 8
 #define CACHED_BITS (1 << 26)
 #define BLOOM_BITS_PER_KEY 16
+#define SPOOLED_PROBES_PER_KEY 2
 
 /* A threshold whose text is longer is not worth keeping. */
 #define LONGEST_THRESHOLD 256
@@ -48,6 +49,7 @@ struct tarn_runtime_filter {
 void tarn_runtime_filter_clear(tarn_runtime_filter *filter) {
     atomic_store(&filter->kind, PASS_ALL);
     filter->listed = NULL;
+    filter->min = filter->max = (tarn_value){.is_null = true};
     tarn_buffer_done(&filter->bits);
     tarn_arena_done(&filter->arena);
 }
@@ -97,25 +99,27 @@ static tarn_status list_keys(tarn_runtime_filter *filter, const tarn_vector *key
     return TARN_OK;
 }
 
-static tarn_status find_bounds(tarn_runtime_filter *filter, const tarn_vector *keys, size_t rows,
-                               tarn_error *err) {
-    filter->min.is_null = filter->max.is_null = true;
+static tarn_status widen_bounds(tarn_runtime_filter *filter, const tarn_vector *keys, size_t rows,
+                                tarn_error *err) {
+    tarn_value least = {.is_null = true}, greatest = least;
     int64_t min, max;
-    if (tarn_is_packable(keys->type)) {
-        if (!tarn_integer_bounds(keys, rows, filter->isa, &min, &max)) return TARN_OK;
-        filter->min = (tarn_value){.integer = min};
-        filter->max = (tarn_value){.integer = max};
-        return TARN_OK;
+    if (tarn_is_packable(keys->type) && tarn_integer_bounds(keys, rows, filter->isa, &min, &max)) {
+        least = (tarn_value){.integer = min};
+        greatest = (tarn_value){.integer = max};
     }
-    for (size_t row = 0; row < rows; row++) {
+    for (size_t row = 0; !tarn_is_packable(keys->type) && row < rows; row++) {
         tarn_value value = tarn_vector_get(keys, row);
         if (value.is_null) continue;
-        if (filter->min.is_null || tarn_value_compare(keys->type, &value, &filter->min) < 0)
-            filter->min = value;
-        if (tarn_value_compare(keys->type, &value, &filter->max) > 0) filter->max = value;
+        if (least.is_null || tarn_value_compare(keys->type, &value, &least) < 0) least = value;
+        if (tarn_value_compare(keys->type, &value, &greatest) > 0) greatest = value;
     }
-    if (filter->min.is_null) return TARN_OK;
-    TRY(keep_text(filter, &filter->min, err));
+    if (least.is_null) return TARN_OK;
+    if (filter->min.is_null || tarn_value_compare(keys->type, &least, &filter->min) < 0) {
+        filter->min = least;
+        TRY(keep_text(filter, &filter->min, err));
+    }
+    if (tarn_value_compare(keys->type, &greatest, &filter->max) <= 0) return TARN_OK;
+    filter->max = greatest;
     return keep_text(filter, &filter->max, err);
 }
 
@@ -143,31 +147,62 @@ static inline uint64_t bloom_bits(uint64_t hash) {
            one << (hash >> 26 & 63);
 }
 
-static tarn_status fill_bloom(tarn_runtime_filter *filter, const tarn_vector *keys, size_t rows,
-                              tarn_error *err) {
-    size_t word_count = tarn_next_power_of_two(rows * BLOOM_BITS_PER_KEY / 64 + 64);
-    TRY(tarn_buffer_alloc_zeroed(filter->arena.budget, word_count * sizeof(uint64_t), &filter->bits, err));
+static size_t bloom_bytes(size_t rows) {
+    return tarn_next_power_of_two(rows * BLOOM_BITS_PER_KEY / 64 + 64) * sizeof(uint64_t);
+}
+
+static tarn_status start_bloom(tarn_runtime_filter *filter, size_t bytes, tarn_error *err) {
+    filter->bloom_shift = 64 - (unsigned)__builtin_ctzll(bytes / sizeof(uint64_t));
+    return tarn_buffer_alloc_zeroed(filter->arena.budget, bytes, &filter->bits, err);
+}
+
+static void add_to_bloom(tarn_runtime_filter *filter, const tarn_vector *keys, size_t rows) {
     uint64_t *words = (uint64_t *)filter->bits.data;
-    filter->bloom_shift = 64 - (unsigned)__builtin_ctzll(word_count);
     for (size_t row = 0; row < rows; row++) {
         uint64_t hash = tarn_hash_row(keys, row);
         if (!tarn_vector_is_null(keys, row)) words[hash >> filter->bloom_shift] |= bloom_bits(hash);
     }
-    atomic_store(&filter->kind, BY_BLOOM);
-    return TARN_OK;
 }
 
 tarn_status tarn_runtime_filter_set_keys(tarn_runtime_filter *filter, const tarn_vector *keys, size_t rows,
                                          tarn_error *err) {
     tarn_runtime_filter_clear(filter);
-    TRY(find_bounds(filter, keys, rows, err));
+    TRY(widen_bounds(filter, keys, rows, err));
     if (rows <= MOST_LISTED || filter->min.is_null)
         TRY(list_keys(filter, keys, filter->min.is_null ? 0 : rows, err));
     size_t affordable = (size_t)MIN(filter->probed_rows * BITS_PER_PROBED_ROW, CACHED_BITS);
     size_t most_bits = MAX(rows * BITS_PER_KEY, MAX(affordable, BITS_ANYWAY));
     bool is_dense = tarn_is_packable(keys->type) && !filter->min.is_null &&
                     filter->max.integer - filter->min.integer < (tarn_i128)most_bits;
-    return is_dense ? fill_bitmap(filter, keys, rows, err) : fill_bloom(filter, keys, rows, err);
+    if (is_dense) return fill_bitmap(filter, keys, rows, err);
+    TRY(start_bloom(filter, bloom_bytes(rows), err));
+    add_to_bloom(filter, keys, rows);
+    atomic_store(&filter->kind, BY_BLOOM);
+    return TARN_OK;
+}
+
+tarn_status tarn_runtime_filter_set_spooled_keys(tarn_runtime_filter *filter, const tarn_query *q,
+                                                 const tarn_spool *spool, size_t column) {
+    SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = q->env.budget};
+    size_t rows = tarn_spool_total_size(spool).rows, bytes = bloom_bytes(rows);
+    tarn_runtime_filter_clear(filter);
+    /* The spool may have to be read back, which pays only if many more rows could then be kept off the disk.
+     */
+    if (bytes > tarn_thread_share(q) || filter->probed_rows < SPOOLED_PROBES_PER_KEY * (double)rows)
+        return TARN_OK;
+    TRY(start_bloom(filter, bytes, q->err));
+    for (size_t p = 0; p < tarn_spool_partition_count(spool); p++) {
+        TRY(tarn_check_cancel(&q->env, q->err));
+        for (size_t c = 0; c < tarn_spool_partition_size(spool, p).chunks; c++, tarn_arena_reset(&scratch)) {
+            tarn_batch batch;
+            TRY(tarn_spool_read(spool, p, c, &scratch, &batch, q->err));
+            TRY(widen_bounds(filter, &batch.columns[column], batch.rows, q->err));
+            add_to_bloom(filter, &batch.columns[column], batch.rows);
+        }
+    }
+    if (filter->min.is_null) TRY(list_keys(filter, NULL, 0, q->err));
+    atomic_store(&filter->kind, BY_BLOOM);
+    return TARN_OK;
 }
 
 static void copy_threshold(const tarn_type *type, const tarn_value *value, threshold *to) {

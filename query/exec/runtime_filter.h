@@ -2,7 +2,7 @@
  * of a top-N. A scan may use them to drop rows early. Safe to use from any thread. */
 #pragma once
 
-#include "plan/plan.h"
+#include "exec/spill/spool.h"
 
 /* Lets every row through until it is filled in. Owned by the query. */
 MUST_USE tarn_status tarn_runtime_filter_new(tarn_query *q, const tarn_type *type, tarn_runtime_filter **out);
@@ -14,6 +14,10 @@ void tarn_runtime_filter_expect(tarn_runtime_filter *filter, double rows);
 /* From now on only the non-null values among `keys` pass. Call it before the scan starts. */
 MUST_USE tarn_status tarn_runtime_filter_set_keys(tarn_runtime_filter *filter, const tarn_vector *keys,
                                                   size_t rows, tarn_error *err);
+
+/* The same for a column of a spool, if that is worth reading it. */
+MUST_USE tarn_status tarn_runtime_filter_set_spooled_keys(tarn_runtime_filter *filter, const tarn_query *q,
+                                                          const tarn_spool *spool, size_t column);
 
 /* From now on only rows that do not sort after `value`, which is not null, pass. Looser values are ignored.
  */

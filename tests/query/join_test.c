@@ -135,3 +135,14 @@ Test(runtime_filter, passes_only_the_keys_of_the_build_side) {
     }
     sql_fixture_done(&f);
 }
+
+Test(runtime_filter, comes_from_a_partitioned_build_side_too) {
+    sql_fixture f;
+    sql_fixture_init(&f, 2, 0);
+    sql_rows(&f, "CREATE TABLE wanted AS SELECT concat('a key that is long ', id * 10) AS k FROM range(5000);"
+                 "CREATE TABLE probed AS SELECT concat('a key that is long ', id) AS k FROM range(50000)");
+    const char *query = "SELECT /*+ SHUFFLE_HASH(wanted) */ count(*) FROM probed JOIN wanted USING (k)";
+    cr_assert_str_eq(sql_rows(&f, "%s", query), "5000\n");
+    cr_assert_lt(plan_counter(strstr(sql_rows(&f, "EXPLAIN ANALYZE %s", query), "/probed"), "rows"), 6000);
+    sql_fixture_done(&f);
+}

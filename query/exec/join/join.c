@@ -40,6 +40,10 @@ static tarn_status join_partitions(tarn_executor *x, const tarn_join_spec *spec,
     SCOPED(tarn_stage_done) tarn_stage probe_stage = {0};
     tarn_join_input *probe;
     tarn_join_input_limits limits = {.partition_count = tarn_spool_partition_count(build->spool)};
+    for (size_t k = 0; plan->join.key_filters && k < spec->build.keys.count; k++)
+        if (plan->join.key_filters[k])
+            TRY(tarn_runtime_filter_set_spooled_keys(plan->join.key_filters[k], q, build->spool,
+                                                     spec->build.keys.places[k]));
     TRY(make_room(q, build->spool));
     TRY(tarn_join_input_read(x, spec, &spec->probe, limits, &probe_stage, &probe));
     TRY(make_room(q, probe->spool));
