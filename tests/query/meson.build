@@ -18,6 +18,7 @@ test_sources = files(
   'sorter_test.c',
   'spool_test.c',
   'bind_test.c',
+  'moving_frame_test.c',
   'operator_memory_test.c',
   'parser_test.c',
   'scan_test.c',

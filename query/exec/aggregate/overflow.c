@@ -2,9 +2,6 @@
 
 #include "exec/sort/sorter.h"
 
-/* Every definition of a percentile reads ranks this near to the fraction times the count. */
-#define RANK_MARGIN 2
-
 enum { VALUE, REPEATS, GROUP, COLUMN_COUNT };
 
 struct tarn_overflow {
@@ -49,12 +46,11 @@ tarn_status tarn_overflow_add(tarn_states *states, tarn_error *err) {
     return TARN_OK;
 }
 
-/* The first rank from `rank` on that is near a fraction, or else the last. */
-static int64_t next_wanted(const tarn_aggregation *how, int64_t rank, int64_t total) {
+int64_t tarn_next_wanted_rank(const tarn_aggregation *how, int64_t rank, int64_t total) {
     int64_t next = total - 1;
     for (size_t i = 0; i < how->fraction_count; i++) {
         int64_t center = (int64_t)(how->fractions[i] * (double)total);
-        if (center + RANK_MARGIN >= rank) next = MIN(next, center - RANK_MARGIN);
+        if (center + TARN_RANK_MARGIN >= rank) next = MIN(next, center - TARN_RANK_MARGIN);
     }
     return next;
 }
@@ -76,7 +72,7 @@ tarn_status tarn_overflow_thin(tarn_states *states, tarn_error *err) {
             TRY(tarn_rows_append(&states->collected, &rows, &row, 1, err));
             ((int64_t *)states->collected.columns[REPEATS].data.data)[states->collected.rows - 1] =
                 passed - kept;
-            wanted = passed < total ? next_wanted(&states->kind->how, passed, total) : 0;
+            wanted = passed < total ? tarn_next_wanted_rank(&states->kind->how, passed, total) : 0;
             kept = passed = passed < total ? passed : 0;
         }
     }

@@ -16,6 +16,8 @@ void tarn_window_runner_done(tarn_window_runner *runner) {
     }
     tarn_valid_rows_done(&runner->valid);
     tarn_column_done(&runner->values);
+    tarn_tally_done(&runner->tally);
+    tarn_arena_done(&runner->tally_scratch);
 }
 
 tarn_status tarn_window_runner_reset(tarn_task *t, tarn_window_runner *runner,
@@ -33,6 +35,9 @@ tarn_status tarn_window_runner_reset(tarn_task *t, tarn_window_runner *runner,
         .sliding =
             {.front = empty, .spare = empty, .suffixes = empty, .tails = empty, .singles = {empty, empty}},
         .collected_frame = {-1, -1},
+        .tally = {design->kind.input_types ? design->kind.input_types[0] : NULL,
+                  design->kind.how.descending & 1, .nodes.budget = t->budget, .text.budget = t->budget},
+        .tally_scratch.budget = t->budget,
     };
     if (design->method == TARN_WINDOW_PICKS && design->call->function->call.ignore_nulls)
         TRY(tarn_valid_rows_init(&runner->valid, pages, design->args[0], env, t->err));

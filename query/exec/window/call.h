@@ -6,6 +6,7 @@
 #include "exec/operator.h"
 #include "exec/sort/order.h"
 #include "exec/window/pages.h"
+#include "exec/window/tally.h"
 
 typedef enum {
     TARN_WINDOW_RANKS,    /* from the row's place alone */
@@ -49,6 +50,9 @@ typedef struct {
     tarn_states results;
     tarn_sliding_states sliding;
     int64_t collected_frame[2]; /* the one whose result is the last of `values` */
+    tarn_tally tally;
+    int64_t tallied_frame[2];
+    tarn_arena tally_scratch;
 } tarn_window_runner;
 
 /* The page to compute. */
@@ -72,3 +76,8 @@ MUST_USE tarn_status tarn_window_slide(tarn_window_runner *runner, const tarn_wi
                                        tarn_vector *out);
 MUST_USE tarn_status tarn_window_collect(tarn_window_runner *runner, const tarn_window_page *page,
                                          tarn_vector *out);
+
+/* For a function that collects: adds to a group of `results` what stands for a frame. */
+bool tarn_window_can_tally(const tarn_window_design *design, int64_t frame_rows);
+MUST_USE tarn_status tarn_window_tally_frame(tarn_task *t, tarn_window_runner *runner, uint32_t group,
+                                             int64_t start, int64_t end);

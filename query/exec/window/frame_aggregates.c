@@ -130,7 +130,6 @@ static tarn_status collect_frame(tarn_task *t, tarn_window_runner *runner, uint3
                                  int64_t end) {
     tarn_page_cursor *cursor = runner->cursors;
     uint32_t groups[TARN_PAGE_ROWS];
-    TRY(tarn_states_extend(&runner->results, group + 1, t->err));
     for (tarn_group_ids ids = {0, groups}; start < end; start += (int64_t)ids.rows) {
         TRY(tarn_check_cancel(&t->query->env, t->err));
         TRY(tarn_page_seek(cursor, start, t->err));
@@ -170,9 +169,13 @@ tarn_status tarn_window_collect(tarn_window_runner *runner, const tarn_window_pa
     TRY(keep_last_result(t, &runner->values));
     for (size_t i = 0; i < page->places->count; i++) {
         if (page->starts[i] != last[0] || page->ends[i] != last[1]) {
+            bool has_moved = page->starts[i] < last[1];
             last[0] = page->starts[i];
             last[1] = page->ends[i];
-            TRY(collect_frame(t, runner, pending++, last[0], last[1]));
+            TRY(tarn_states_extend(&runner->results, pending + 1, t->err));
+            TRY(has_moved && tarn_window_can_tally(runner->design, last[1] - last[0])
+                    ? tarn_window_tally_frame(t, runner, pending++, last[0], last[1])
+                    : collect_frame(t, runner, pending++, last[0], last[1]));
         }
         places[i] = (uint32_t)runner->values.rows + pending - 1;
         bool is_full = tarn_states_bytes(&runner->results) > tarn_thread_share(t->query) / 4;
