@@ -22,6 +22,7 @@ BENCHMARKS = {
     "start": ("start", "run", "from process start to the answer of SELECT 1, beside DuckDB's command line"),
     "s3": ("s3", "run", "a scan of 200 files on MinIO, with and without 30 ms added to each request"),
     "table": ("table", "run", "OPTIMIZE, MERGE, opening and commits, beside deltalake"),
+    "chart": ("chart", "run", "times nothing: draws docs/performance.svg from the table beside it"),
 }
 
 
