@@ -4,7 +4,7 @@
 #include "arrow/builder.h"
 
 #define ALIGNMENT 64
-#define SPARE_SHARE 8 /* text and lists are expected to vary by an eighth */
+#define SPARE_SHARE 16 /* text and lists are expected to vary by one part in so many */
 
 struct tarn_arrow_builder {
     tarn_arena arena, scratch;

@@ -1,6 +1,9 @@
 /* Copies vectors into Arrow's layouts. */
 #include "arrow/builder.h"
 
+#define FEW_ENTRIES 128
+#define SHORT_BYTES 32
+
 /* Makes the buffer `size` bytes longer, and points at the new ones. */
 static tarn_status extend(tarn_arrow_buffer *buffer, size_t size, void *out, tarn_error *err) {
     if (buffer->size + size > buffer->capacity || !buffer->data)
@@ -84,6 +87,57 @@ static ALWAYS_INLINE tarn_status append_strings(tarn_arrow_node *node, const tar
     return TARN_OK;
 }
 
+/* A few short strings, laid out so that each is copied by one move of a fixed size. */
+typedef struct {
+    uint8_t texts[FEW_ENTRIES][SHORT_BYTES];
+    size_t lengths[FEW_ENTRIES], longest;
+} short_entries;
+
+static bool lay_out_entries(const tarn_vector *v, short_entries *out) {
+    if (v->entries > FEW_ENTRIES) return false;
+    const tarn_string *strings = v->data;
+    memset(out->texts, 0, v->entries * sizeof *out->texts);
+    out->longest = 0;
+    for (size_t i = 0; i < v->entries; i++) {
+        if (strings[i].length > SHORT_BYTES) return false;
+        memcpy(out->texts[i], tarn_string_data(&strings[i]), out->lengths[i] = strings[i].length);
+        out->longest = MAX(out->longest, strings[i].length);
+    }
+    return true;
+}
+
+static ALWAYS_INLINE void copy_entries(const short_entries *entries, size_t move_bytes, const uint32_t *codes,
+                                       size_t rows, tarn_arrow_buffer *text, int32_t *offsets) {
+    uint8_t *start = text->data;
+    size_t end = text->size;
+    for (size_t i = 0; i < rows; i++) {
+        size_t code = codes[i];
+        memcpy(start + end, entries->texts[code], move_bytes);
+        end += entries->lengths[code];
+        offsets[i + 1] = (int32_t)end;
+    }
+    text->size = end;
+}
+
+static tarn_status append_coded_strings(tarn_arrow_node *node, const tarn_vector *v, size_t rows,
+                                        tarn_error *err) {
+    const uint32_t *codes = v->codes;
+    assert(codes);
+    tarn_arrow_buffer *text = &node->buffers[TARN_ARROW_TEXT];
+    short_entries entries;
+    size_t end = text->size;
+    if (!text->data || !lay_out_entries(v, &entries) ||
+        end + rows * entries.longest > MIN(text->capacity, INT32_MAX))
+        return append_strings(node, v->data, codes, rows, err);
+    int32_t *offsets;
+    TRY(extend_offsets(node, rows, end, &offsets, err));
+    if (entries.longest <= sizeof(uint64_t))
+        copy_entries(&entries, sizeof(uint64_t), codes, rows, text, offsets);
+    else
+        copy_entries(&entries, SHORT_BYTES, codes, rows, text, offsets);
+    return TARN_OK;
+}
+
 static tarn_status append_fixed(tarn_arrow_node *node, const tarn_vector *v, size_t rows, tarn_error *err) {
     bool widens = v->type->id == TARN_DECIMAL && tarn_type_storage(v->type) == TARN_I64;
     size_t width = widens ? sizeof(tarn_i128) : tarn_type_width(v->type);
@@ -139,11 +193,7 @@ static tarn_status append_lists(tarn_arrow_node *node, const tarn_vector *v, siz
 static tarn_status append_values(tarn_arrow_node *node, const tarn_vector *v, size_t rows,
                                  tarn_arena *scratch, tarn_error *err) {
     tarn_storage storage = tarn_type_storage(v->type);
-    if (storage == TARN_VIEWS && v->shape == TARN_DICTIONARY) {
-        const uint32_t *codes = v->codes;
-        assert(codes);
-        return append_strings(node, v->data, codes, rows, err);
-    }
+    if (storage == TARN_VIEWS && v->shape == TARN_DICTIONARY) return append_coded_strings(node, v, rows, err);
     tarn_vector flat;
     TRY(tarn_vector_flatten(scratch, v, rows, &flat, err));
     if (v->type->id == TARN_BOOLEAN) {

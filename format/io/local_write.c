@@ -165,9 +165,11 @@ static tarn_status output_write(tarn_output *output, const void *bytes, size_t s
 static tarn_status output_finish(tarn_output *output, tarn_error *err) {
     local_output *o = (local_output *)output;
     TRY(ensure_open(o, err));
+    /* It need not wait for an early sync to end, but either of the two may be the one to learn of a failure.
+     */
+    int code = !o->is_device && fsync(o->descriptor) ? errno : 0;
     end_early_sync(o);
-    if (o->sync_error) return tarn_fail_errno(err, o->sync_error, "sync", output->path);
-    if (!o->is_device && fsync(o->descriptor)) return tarn_fail_errno(err, errno, "sync", output->path);
+    if (code || o->sync_error) return tarn_fail_errno(err, code ? code : o->sync_error, "sync", output->path);
     TRY(close_descriptor(o, err));
     if (o->final_path && rename(o->written_path, o->final_path))
         return tarn_fail_errno(err, errno, "replace", output->path);

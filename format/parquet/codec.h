@@ -18,7 +18,7 @@ void tarn_codecs_done(tarn_codecs *codecs); /* leaves it usable */
 /* By Spark's names, in any case: none, uncompressed, snappy, gzip, brotli, lz4, lz4_raw, zstd. */
 bool tarn_codec_from_name(const char *name, tarn_codec *out);
 
-/* Appends to `out`, which it leaves with room for the worst case. */
+/* Appends to `out`. */
 MUST_USE tarn_status tarn_compress(tarn_codecs *codecs, tarn_codec codec, int level, const void *in,
                                    size_t size, tarn_buffer *out, tarn_error *err);
 

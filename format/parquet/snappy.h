@@ -15,7 +15,9 @@ const uint8_t *tarn_snappy_stored_bytes(const uint8_t *in, size_t size, size_t o
 
 #define TARN_SNAPPY_INLINE_LITERAL 60 /* the longest whose length is in its tag */
 
-/* These return the size, or 0 without memory. `out` has room for `size + size / 6 + 32` bytes. `store` makes
- * one literal, which `tarn_snappy_stored_bytes` finds. */
+/* Returns the size, or 0 without memory. `out` has room for `size + size / 6 + 32` bytes. */
 size_t tarn_snappy_compress(const uint8_t *in, size_t size, uint8_t *out, tarn_isa isa);
+
+/* The same as one literal, which `tarn_snappy_stored_bytes` finds. It takes at most this many bytes more. */
+#define TARN_SNAPPY_STORED_EXTRA 10
 size_t tarn_snappy_store(const uint8_t *in, size_t size, uint8_t *out);

@@ -77,12 +77,23 @@ AVX2 static ALWAYS_INLINE size_t step(const uint8_t *in, size_t position, lane *
     return position + length;
 }
 
+/* A copy's two or three bytes, with their number in the fourth. */
+static ALWAYS_INLINE uint32_t copy_element(uint32_t offset, uint32_t length) {
+    bool is_near = (offset < NEAR_OFFSETS) & (length < 12);
+    uint32_t near = 2 << 24 | offset >> 8 << 5 | (length - 4) << 2 | 1, far = 3 << 24 | (length - 1) << 2 | 2;
+    return offset << 8 | (is_near ? near : far);
+}
+
 AVX2 static ALWAYS_INLINE void write_matches(const uint8_t *in, lane *l) {
+    uint32_t elements[ROUND_STEPS];
+    size_t count = l->match_count, written = l->written;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t both = tarn_load_u32(&l->matches[i].offset);
+        elements[i] = copy_element(both & UINT16_MAX, both >> 16);
+    }
     uint8_t *out = l->out;
-    size_t written = l->written;
-    for (const match *m = l->matches, *end = m + l->match_count; m < end; m++) {
-        size_t literal = m->position - written;
-        uint32_t offset = m->offset, length = m->length;
+    for (size_t i = 0; i < count; i++) {
+        size_t position = l->matches[i].position, literal = position - written;
         if (UNLIKELY(literal > SHORT_LITERAL)) {
             out = put_literal(out, in + written, literal);
         } else {
@@ -90,13 +101,10 @@ AVX2 static ALWAYS_INLINE void write_matches(const uint8_t *in, lane *l) {
             memcpy(out + 1, in + written, SHORT_LITERAL);
             out += literal + (literal != 0);
         }
-        written += literal + length;
-        uint32_t is_near = (offset < NEAR_OFFSETS) & (length < 12);
-        uint32_t far_tag = (length - 1) << 2 | 2;
-        /* The short form's tag has its length less 4, and above that the high bits of the offset. */
-        uint32_t element = (offset << 8 | far_tag) + (-is_near & ((offset >> 8 << 5) - (3 << 2) - 1));
+        written = position + l->matches[i].length;
+        uint32_t element = elements[i];
         memcpy(out, &element, sizeof element);
-        out += 3 - is_near;
+        out += element >> 24;
     }
     l->out = out;
     l->written = written;

@@ -6,6 +6,8 @@
 #include "parquet/write/statistics.h"
 
 #define LARGEST_DICTIONARY_BYTES ((size_t)4 << 20)
+#define SMALLEST_TRIAL_BYTES 1024
+#define UNTRIED_PAGES 7
 /* A page's sizes, and its size with the header, are signed 32-bit numbers. */
 #define LARGEST_PAGE_BYTES ((size_t)INT32_MAX - 1024)
 
@@ -66,7 +68,7 @@ void tarn_chunk_reset(tarn_chunk_encoder *chunk) {
         (tarn_chunk_facts){chunk->layout->codec, 1 << TARN_ENCODING_RLE, .bounds = tarn_bounds_of_no_rows()};
     encoded->pages.count = encoded->pages.capacity = 0;
     encoded->sketch = (tarn_sketch){0};
-    chunk->rows = chunk->values = 0;
+    chunk->rows = chunk->values = chunk->untried_pages = 0;
     chunk->decided = chunk->leaf->physical == TARN_PHYSICAL_BOOLEAN || chunk->leaf->type->id == TARN_NULL;
     chunk->encoding = chunk->decided ? TARN_ENCODING_PLAIN : TARN_ENCODING_RLE_DICTIONARY;
     start_page(chunk);
@@ -136,11 +138,25 @@ static void write_page_kind(tarn_thrift_writer *w, const page_description *page,
 }
 
 /* What Snappy only stores is read in place. Packed numbers unpack several times as fast as they would
- * decompress, so for them it has to save more. */
-static bool snappy_pays(tarn_encoding encoding, size_t raw_bytes, size_t compressed_bytes) {
+ * decompress, so for them it has to save more; and after a page where it did not, it is seldom tried. */
+static tarn_status compress_page(tarn_chunk_encoder *chunk, tarn_write_lane *lane, tarn_encoding encoding,
+                                 const uint8_t *bytes, size_t size, tarn_error *err) {
+    const tarn_parquet_layout *layout = chunk->layout;
+    tarn_buffer *out = &lane->compressed;
     bool is_packed =
         encoding == TARN_ENCODING_RLE_DICTIONARY || encoding == TARN_ENCODING_DELTA_BINARY_PACKED;
-    return compressed_bytes <= raw_bytes - raw_bytes / (is_packed ? 2 : 8);
+    size_t start = out->size;
+    if (is_packed && chunk->untried_pages) {
+        chunk->untried_pages--;
+    } else {
+        TRY(tarn_compress(&lane->codecs, layout->codec, layout->options.level, bytes, size, out, err));
+        if (layout->codec != TARN_CODEC_SNAPPY || out->size - start <= size - size / (is_packed ? 2 : 8))
+            return TARN_OK;
+        chunk->untried_pages = is_packed && size >= SMALLEST_TRIAL_BYTES ? UNTRIED_PAGES : 0;
+    }
+    TRY(tarn_buffer_reserve(out, start + size + TARN_SNAPPY_STORED_EXTRA, err));
+    out->size = start + tarn_snappy_store(bytes, size, out->data + start);
+    return TARN_OK;
 }
 
 /* Compresses the lane's page and appends it, with its header, to `out`. */
@@ -153,12 +169,7 @@ static tarn_status frame_page(tarn_chunk_encoder *chunk, tarn_write_lane *lane, 
         size_t levels = page->type == TARN_PAGE_DATA_V2 ? page->repetition_bytes + page->definition_bytes : 0;
         lane->compressed.size = 0;
         TRY(tarn_buffer_append(&lane->compressed, raw->data, levels, err));
-        TRY(tarn_compress(&lane->codecs, layout->codec, layout->options.level, raw->data + levels,
-                          raw->size - levels, &lane->compressed, err));
-        if (layout->codec == TARN_CODEC_SNAPPY &&
-            !snappy_pays(page->encoding, raw->size, lane->compressed.size))
-            lane->compressed.size = levels + tarn_snappy_store(raw->data + levels, raw->size - levels,
-                                                               lane->compressed.data + levels);
+        TRY(compress_page(chunk, lane, page->encoding, raw->data + levels, raw->size - levels, err));
         stored = &lane->compressed;
     }
     if (stored->size > LARGEST_PAGE_BYTES || page->values > INT32_MAX)

@@ -54,7 +54,8 @@ typedef struct {
     uint64_t rows, values; /* in finished pages */
 
     tarn_encoding encoding;
-    bool decided; /* whether a sample has confirmed `encoding` */
+    bool decided;           /* whether a sample has confirmed `encoding` */
+    unsigned untried_pages; /* of those to come, the packed ones that Snappy will only store */
     tarn_write_dictionary dictionary;
 
     tarn_staged_page page;

@@ -70,8 +70,8 @@ static uint8_t *put_literals(const uint32_t *values, size_t count, unsigned widt
 }
 
 static ALWAYS_INLINE bool group_is_all(const uint32_t *values, uint32_t value) {
-    uint32_t difference = 0;
-    for (size_t i = 0; i < PACK; i++) difference |= values[i] ^ value;
+    uint64_t pair = value * UINT64_C(0x100000001), difference = 0;
+    for (size_t i = 0; i < PACK; i += 2) difference |= tarn_load_u64(values + i) ^ pair;
     return !difference;
 }
 
