@@ -41,7 +41,9 @@ def per_bucket(spark: SparkSession, query: str, args: Mapping[str, Any] | Sequen
     Raises NOT_LOCAL_TO_BUCKET if some row of it would need rows of two buckets."""
     bound = Query.of(site_of(spark), query, args)
     splits = bound.split_by_buckets()
-    schema = spark_schema(bound.schema())
+    columns = bound.schema()
+    # Spark cannot take Arrow batches whose columns share a name.
+    schema = spark_schema(pa.schema(column.with_name(f"c{i}") for i, column in enumerate(columns)))
     shared = spark.sparkContext.broadcast(splits)
 
     def run(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -49,4 +51,5 @@ def per_bucket(spark: SparkSession, query: str, args: Mapping[str, Any] | Sequen
             for number in batch[0].to_pylist():
                 yield from for_spark(bound.read(shared.value[number], task_threads()), schema)
 
-    return spark.range(len(splits), numPartitions=max(len(splits), 1)).mapInArrow(run, schema)
+    numbers = spark.range(len(splits), numPartitions=max(len(splits), 1))
+    return numbers.mapInArrow(run, schema).toDF(*columns.names)
