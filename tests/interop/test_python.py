@@ -315,7 +315,6 @@ def test_a_name_is_never_read_as_a_variable(db):
 def test_input_buffers_are_borrowed_until_their_view_goes(db):
     numbers, text = bytearray(8 * 5000), bytearray(b"sixteen letters." * 5000)
     offsets = pa.array(range(0, len(text) + 1, 16), pa.int32()).buffers()[1]
-    before = pa.total_allocated_bytes()
     columns = {
         "n": pa.Array.from_buffers(pa.int64(), 5000, [None, pa.py_buffer(numbers)]),
         "s": pa.Array.from_buffers(pa.string(), 5000, [None, offsets, pa.py_buffer(text)]),
@@ -325,11 +324,11 @@ def test_input_buffers_are_borrowed_until_their_view_goes(db):
     del columns
     numbers[0], text[8:15] = 7, b"LETTERS"
     assert db.sql("SELECT max(n), min(s), sum(own) FROM v").first() == (7, "sixteen LETTERS.", 12497500)
-    assert pa.total_allocated_bytes() >= before + 8 * 5000
+    with pytest.raises(BufferError):  # it is still lent
+        text.clear()
     result = db.table("v").toArrow()
     db.close()
-    assert pa.total_allocated_bytes() <= before
-    text.clear()  # a buffer that is still lent cannot be resized
+    text.clear()
     assert result["s"][0].as_py() == "sixteen LETTERS."
 
 
