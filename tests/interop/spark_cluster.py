@@ -39,6 +39,7 @@ def spark(folder):
         "spark.executor.extraJavaOptions": QUICK_START,
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.python.filterPushdown.enabled": "true",
         "spark.task.maxFailures": "2",
         "spark.python.daemon.module": "interop.spark_daemon",
         "spark.executorEnv.TARN_TEST_TRAP": str(folder / "trap"),

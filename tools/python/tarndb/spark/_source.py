@@ -54,7 +54,6 @@ def register(
     class Registered(TarnSource):
         site = site_of(spark)
 
-    spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
     spark.dataSource.register(Registered)
 
 
