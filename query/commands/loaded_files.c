@@ -39,15 +39,17 @@ static tarn_status hash_contents(tarn_query *q, const char *path, int64_t *out) 
     return TARN_OK;
 }
 
-/* A time that any later change of the file will alter, or 0 if it is too recent for that. Tools set a local
- * file's modification time back, but cannot do so with its change time. */
+/* A number that any later change of the file will alter, or 0 if it is too recent for that. Tools set a local
+ * file's modification time back, but cannot do so with its change time. Files that were unpacked together
+ * share even that, and a renamed folder or a link can put one in the place of another. */
 static int64_t stamp_of(const tarn_listed_file *listed, const char *path) {
     struct stat facts;
-    int64_t millis = *path == '/' && stat(path, &facts) == 0
-                         ? facts.st_ctim.tv_sec * 1000 + facts.st_ctim.tv_nsec / 1000000
-                         : listed->modified_millis;
-    return listed->size > SMALL_FILE_BYTES && millis < tarn_wall_micros() / 1000 - CLOCK_STEP_MILLIS ? millis
-                                                                                                     : 0;
+    bool is_local = *path == '/' && stat(path, &facts) == 0;
+    int64_t millis =
+        is_local ? facts.st_ctim.tv_sec * 1000 + facts.st_ctim.tv_nsec / 1000000 : listed->modified_millis;
+    if (listed->size <= SMALL_FILE_BYTES || millis >= tarn_wall_micros() / 1000 - CLOCK_STEP_MILLIS) return 0;
+    uint64_t identity[] = {(uint64_t)millis, listed->size, is_local ? facts.st_ino : 0};
+    return (int64_t)(XXH3_64bits(identity, sizeof identity) >> 1);
 }
 
 static bool names_descriptor(const char *path) {

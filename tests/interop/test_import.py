@@ -119,6 +119,19 @@ def test_a_loaded_file_that_changed_in_the_middle_is_not_skipped(tarn, first):
     assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", save("4\n"), "--skip-loaded").stderr
 
 
+def test_a_file_of_the_same_age_in_a_loaded_files_place_is_not_skipped(tarn):
+    files = [tarn.folder / write(tarn, f"{n}/a.csv", "id\n" + f"{n}\n" * 20_000) for n in (1, 2)]
+    while len({file.stat().st_ctime_ns // 10**6 for file in files}) > 1:
+        for file in files:
+            file.chmod(0o644)
+    time.sleep(2.1)
+    (tarn.folder / "1").rename(tarn.folder / "in")
+    tarn.run("import", "t", "in", "--skip-loaded")
+    (tarn.folder / "in").rename(tarn.folder / "done")
+    (tarn.folder / "2").rename(tarn.folder / "in")
+    assert "[LOADED_FILE_CHANGED]" in tarn.attempt("import", "t", "in", "--skip-loaded").stderr
+
+
 def test_txn_makes_a_rerun_do_nothing(tarn):
     for version in (1, 1, 3, 2):
         tarn.run("import", "t", "-", "--txn", f"job:a:{version}", stdin=f"id\n{version}\n")
