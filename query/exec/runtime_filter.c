@@ -14,6 +14,7 @@
 #define BITS_ANYWAY (1 << 23)
 #define BITS_PER_PROBED_ROW 8
 #define CACHED_BITS (1 << 26)
+#define BITMAP_MEMORY_SHARE 16 /* a Bloom filter would do, so it takes only this part of what is left */
 #define BLOOM_BITS_PER_KEY 16
 #define SPOOLED_PROBES_PER_KEY 2
 
@@ -170,7 +171,8 @@ tarn_status tarn_runtime_filter_set_keys(tarn_runtime_filter *filter, const tarn
     TRY(widen_bounds(filter, keys, rows, err));
     if (rows <= MOST_LISTED || filter->min.is_null)
         TRY(list_keys(filter, keys, filter->min.is_null ? 0 : rows, err));
-    size_t affordable = (size_t)MIN(filter->probed_rows * BITS_PER_PROBED_ROW, CACHED_BITS);
+    size_t spare_bits = MIN(tarn_budget_left(filter->arena.budget) / BITMAP_MEMORY_SHARE * 8, CACHED_BITS);
+    size_t affordable = (size_t)MIN(filter->probed_rows * BITS_PER_PROBED_ROW, (double)spare_bits);
     size_t most_bits = MAX(rows * BITS_PER_KEY, MAX(affordable, BITS_ANYWAY));
     bool is_dense = tarn_is_packable(keys->type) && !filter->min.is_null &&
                     filter->max.integer - filter->min.integer < (tarn_i128)most_bits;

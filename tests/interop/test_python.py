@@ -312,6 +312,13 @@ def test_a_name_is_never_read_as_a_variable(db):
         db.range(1).withColumnRenamed("id", "${env:HOME}").collect()
 
 
+def test_a_pandas_frame_may_change_afterwards(db):
+    data = pd.DataFrame({"n": [1, 2]})
+    frame = db.createDataFrame(data)
+    data.loc[0, "n"] = 7
+    assert frame.collect() == [(1,), (2,)]
+
+
 def test_input_buffers_are_borrowed_until_their_view_goes(db):
     numbers, text = bytearray(8 * 5000), bytearray(b"sixteen letters." * 5000)
     offsets = pa.array(range(0, len(text) + 1, 16), pa.int32()).buffers()[1]

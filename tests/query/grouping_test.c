@@ -9,13 +9,16 @@ static void tear_down(void) {
 
 TestSuite(grouping, .fini = tear_down);
 
-/* Keys too many for a thread's table and too scattered for its array, each 20 times. */
-#define REPEATING "SELECT count(*) AS n, sum(id) AS s FROM range(2400000) GROUP BY xxhash64(id % 120000)"
+/* Keys too many for a thread's table and too scattered for its array, each 30 times. */
+#define REPEATING "SELECT count(*) AS n, sum(id) AS s FROM range(2400000) GROUP BY xxhash64(id % 80000)"
 
 Test(grouping, folds_partitioned_rows_that_repeat) {
     sql_fixture_init(&f, 3, 256 << 20);
     cr_assert_str_eq(sql_rows(&f, "SELECT count(*), min(n), max(n), sum(s) FROM (%s)", REPEATING),
-                     "120000,20,20,2879998800000\n");
+                     "80000,30,30,2879998800000\n");
+    /* When threads fold depends on how the rows fall to them. */
+    sql_fixture_done(&f);
+    sql_fixture_init(&f, 1, 256 << 20);
     cr_assert_gt(plan_counter(sql_rows(&f, "EXPLAIN ANALYZE %s", REPEATING), "bytes folded"), 0);
 }
 

@@ -1,6 +1,7 @@
 /* Every kind of join, by every strategy and index, against nested loops. */
 #include <stdio.h>
 
+#include "exec/runtime_filter.h"
 #include "query/sql_fixture.h"
 
 #define NO_KEY (-1)
@@ -145,4 +146,20 @@ Test(runtime_filter, comes_from_a_partitioned_build_side_too) {
     cr_assert_str_eq(sql_rows(&f, "%s", query), "5000\n");
     cr_assert_lt(plan_counter(strstr(sql_rows(&f, "EXPLAIN ANALYZE %s", query), "/probed"), "rows"), 6000);
     sql_fixture_done(&f);
+}
+
+Test(runtime_filter, takes_no_bitmap_that_memory_cannot_spare) {
+    test_fixture f;
+    tarn_error err;
+    test_fixture_init(&f, 1);
+    tarn_query q = {f.env, {.budget = f.env.budget}, &err};
+    tarn_runtime_filter *filter;
+    int64_t values[2 + TARN_PADDING / sizeof(int64_t)] = {0, 60000000};
+    tarn_vector keys = {tarn_type_of(TARN_BIGINT), TARN_FLAT, 2, values};
+    ASSERT_OK(tarn_runtime_filter_new(&q, keys.type, &filter));
+    tarn_runtime_filter_expect(filter, 1e9);
+    q.env.budget->limit = q.env.budget->used + (4 << 20);
+    ASSERT_OK(tarn_runtime_filter_set_keys(filter, &keys, 2, &err));
+    tarn_query_done(&q);
+    test_fixture_done(&f);
 }

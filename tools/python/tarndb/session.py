@@ -90,7 +90,8 @@ class Session:
             raise TypeError("schema is a list of names; for types, pass a pyarrow table, or cast afterwards")
         pandas = sys.modules.get("pandas")
         if pandas and isinstance(data, pandas.DataFrame):
-            data = pa.Table.from_pandas(data, preserve_index=False)  # as PySpark leaves the index out
+            # As in PySpark: no index, and no sign of later changes, which pandas makes in place.
+            data = pa.Table.from_pandas(data.copy(), preserve_index=False)
         if not hasattr(data, "__arrow_c_stream__"):
             data, schema = _table_of(list(data), schema), None
         view = self._private_view()
