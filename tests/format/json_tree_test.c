@@ -85,3 +85,22 @@ Test(json_tree, never_takes_the_padding_for_text) {
                          "%s before %c", unclosed[i], *filler);
         }
 }
+
+Test(json_tree, judges_every_short_text_alike_whatever_its_padding) {
+    static const char *const tokens[] = {"", "[", "]", "{", "}", ",", ":", "1", "\"\""};
+    static const char fillers[] = "]},\"1";
+    size_t base = COUNT_OF(tokens), accepted = 0;
+    for (size_t number = 0; number < base * base * base * base * base; number++) {
+        char text[16 + TARN_JSON_PADDING], *end = text;
+        for (size_t rest = number; rest; rest /= base) end = stpcpy(end, tokens[rest % base]);
+        size_t length = (size_t)(end - text), verdicts = 0;
+        const tarn_json *root;
+        for (const char *filler = fillers; *filler; filler++) {
+            memset(end, *filler, sizeof text - length);
+            verdicts += tarn_json_parse_padded(parser, text, length, &root, &err) == TARN_OK;
+        }
+        if (verdicts % strlen(fillers)) cr_assert_fail("%.*s", (int)length, text);
+        accepted += verdicts > 0;
+    }
+    cr_assert_gt(accepted, 100);
+}

@@ -7,13 +7,14 @@
 
 #define PATH FUZZ_ROOT "/input.parquet"
 
-enum { PORTABLE = 1, PICKING = 2, FILTERED = 4, AS_CODES = 8, WAYS_TO_DECODE = 16 };
+enum { PORTABLE = 1, PICKING = 2, FILTERED = 4, AS_CODES = 8, WIDENED = 16, WAYS_TO_DECODE = 32 };
 enum { BY_SQL = WAYS_TO_DECODE, BY_AGGREGATE, BY_INSPECT, BY_VERIFY, WAYS_TO_READ };
 
 typedef struct {
     unsigned way;
     tarn_file *file;
     const tarn_parquet_reader *reader;
+    tarn_field *wanted;
     const tarn_parquet_projection *projection;
     tarn_parquet_cursor *cursor;
     tarn_buffer *text;
@@ -47,7 +48,7 @@ static tarn_status start_group(reading *r, size_t group) {
                            .values = &bounds.max};
     if (r->way & FILTERED && schema->field_count) {
         test.column = (uint32_t)((group + r->way / PICKING) % schema->field_count);
-        test.type = schema->fields[test.column].type;
+        test.type = r->wanted[test.column].type;
         TRY(tarn_parquet_column_bounds(r->projection, group, test.column, &bounds, r->err));
     }
     return tarn_parquet_cursor_start(r->cursor, r->file, r->projection, group, bounds.has_max ? &test : NULL,
@@ -70,6 +71,14 @@ static tarn_status read_group(reading *r, size_t group) {
     return TARN_OK;
 }
 
+static const tarn_type *widened(const tarn_type *type) {
+    const tarn_type *choices[] = {tarn_type_of(TARN_DOUBLE), tarn_type_decimal(18, 4),
+                                  tarn_type_decimal(38, 4), tarn_type_of(TARN_TIMESTAMP_NTZ)};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (!type->field_count && tarn_parquet_can_widen(type, choices[i])) return choices[i];
+    return type;
+}
+
 static tarn_status decode(unsigned way, tarn_budget *budget, tarn_error *err) {
     tarn_env env = {budget, .isa = way & PORTABLE ? TARN_ISA_PORTABLE : tarn_isa_detect()};
     SCOPED(tarn_file_closep) tarn_file *file = NULL;
@@ -82,8 +91,10 @@ static tarn_status decode(unsigned way, tarn_budget *budget, tarn_error *err) {
     TRY(tarn_parquet_cursor_new(&env, &cursor, err));
     const tarn_parquet_metadata *about = tarn_parquet_metadata_of(reader);
     reading r = {way, file, reader, .cursor = cursor, .text = &text, .err = err};
-    TRY(tarn_parquet_project(reader, about->schema->fields, about->schema->field_count, TARN_MATCH_BY_NAME,
-                             &arena, &r.projection, err));
+    size_t width = about->schema->field_count;
+    TRY_ALLOC(r.wanted = tarn_arena_copy(&arena, about->schema->fields, width, sizeof *r.wanted), err);
+    for (size_t i = 0; way & WIDENED && i < width; i++) r.wanted[i].type = widened(r.wanted[i].type);
+    TRY(tarn_parquet_project(reader, r.wanted, width, TARN_MATCH_BY_NAME, &arena, &r.projection, err));
     /* A cursor may go on to the next row group after a failure. */
     for (size_t group = 0; group < about->row_group_count; group++)
         fuzz_check_outcome(read_group(&r, group), err);
@@ -130,6 +141,8 @@ static tarn_status rewrite(tarn_parquet_write_options options, tarn_buffer *out,
     TRY(tarn_memory_output_new("seed", out, &output, err));
     TRY(tarn_parquet_writer_new(layout, output, &writer, err));
     TRY(tarn_parquet_read_all(&env, file, NULL, write_batch, writer, err));
+    if (options.plain_encodings) /* old Spark's files have another calendar */
+        TRY(tarn_parquet_writer_add_metadata(writer, "org.apache.spark.version", "2.4.8", err));
     return tarn_parquet_writer_finish(writer, NULL, err);
 }
 
