@@ -1,5 +1,6 @@
 /* Copies vectors into Arrow's layouts. */
 #include "arrow/builder.h"
+#include "core/gather.h"
 
 #define FEW_ENTRIES 128
 #define SHORT_BYTES 32
@@ -138,20 +139,33 @@ static tarn_status append_coded_strings(tarn_arrow_node *node, const tarn_vector
     return TARN_OK;
 }
 
+static ALWAYS_INLINE void widen_decimals(const int64_t *narrow, const uint32_t *codes, size_t rows,
+                                         int64_t *restrict out) {
+    for (size_t i = 0; i < rows; i++) {
+        int64_t value = narrow[codes ? codes[i] : i];
+        out[2 * i] = value;
+        out[2 * i + 1] = value >> 63;
+    }
+}
+
+/* A dictionary's values go straight to their places. */
 static tarn_status append_fixed(tarn_arrow_node *node, const tarn_vector *v, size_t rows, tarn_error *err) {
     bool widens = v->type->id == TARN_DECIMAL && tarn_type_storage(v->type) == TARN_I64;
     size_t width = widens ? sizeof(tarn_i128) : tarn_type_width(v->type);
     int64_t *out;
     TRY(extend(&node->buffers[TARN_ARROW_VALUES], rows * width, &out, err));
-    if (widens) {
-        const int64_t *narrow = v->data;
-        for (size_t i = 0; i < rows; i++) {
-            out[2 * i] = narrow[i];
-            out[2 * i + 1] = narrow[i] >> 63;
-        }
-        return TARN_OK;
+    const uint32_t *codes = v->shape == TARN_DICTIONARY ? v->codes : NULL;
+    if (widens && codes && v->entries <= FEW_ENTRIES) {
+        int64_t entries[2 * FEW_ENTRIES];
+        widen_decimals(v->data, NULL, v->entries, entries);
+        tarn_gather_items(out, entries, width, codes, rows);
+    } else if (widens) {
+        widen_decimals(v->data, codes, rows, out);
+    } else if (codes) {
+        tarn_gather_items(out, v->data, width, codes, rows);
+    } else {
+        memcpy(out, v->data, rows * width);
     }
-    memcpy(out, v->data, rows * width);
     for (size_t i = 0; v->type->id == TARN_INTERVAL && i < rows; i++)
         if (__builtin_mul_overflow(out[2 * i + 1], 1000, &out[2 * i + 1]) && !tarn_vector_is_null(v, i))
             return tarn_fail(err, TARN_INVALID, "ARITHMETIC_OVERFLOW",
@@ -194,6 +208,8 @@ static tarn_status append_values(tarn_arrow_node *node, const tarn_vector *v, si
                                  tarn_arena *scratch, tarn_error *err) {
     tarn_storage storage = tarn_type_storage(v->type);
     if (storage == TARN_VIEWS && v->shape == TARN_DICTIONARY) return append_coded_strings(node, v, rows, err);
+    if (v->shape == TARN_DICTIONARY && !tarn_type_is_nested(v->type) && v->type->id != TARN_BOOLEAN)
+        return append_fixed(node, v, rows, err);
     tarn_vector flat;
     TRY(tarn_vector_flatten(scratch, v, rows, &flat, err));
     if (v->type->id == TARN_BOOLEAN) {

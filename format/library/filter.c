@@ -182,6 +182,12 @@ tarn_status tarn_filtered_read(tarn_filtered_cursor *c, size_t column, tarn_vect
     return tarn_parquet_cursor_read(c->cursor, column, c->takes_all ? NULL : c->picks, c->rows, out, err);
 }
 
+tarn_status tarn_filtered_read_codes(tarn_filtered_cursor *c, size_t column, tarn_vector *out,
+                                     tarn_error *err) {
+    return tarn_parquet_cursor_read_codes(c->cursor, column, c->takes_all ? NULL : c->picks, c->rows, out,
+                                          err);
+}
+
 void tarn_filtered_done(tarn_filtered_cursor *c) {
     tarn_parquet_cursor_freep(&c->cursor);
     tarn_arena_done(&c->scratch);

@@ -40,4 +40,7 @@ MUST_USE tarn_status tarn_filtered_start(tarn_filtered_cursor *c, const tarn_rea
 MUST_USE tarn_status tarn_filtered_next(tarn_filtered_cursor *c, tarn_error *err);
 MUST_USE tarn_status tarn_filtered_read(tarn_filtered_cursor *c, size_t column, tarn_vector *out,
                                         tarn_error *err);
+/* The same, but numbers too may come as a dictionary. */
+MUST_USE tarn_status tarn_filtered_read_codes(tarn_filtered_cursor *c, size_t column, tarn_vector *out,
+                                              tarn_error *err);
 void tarn_filtered_done(tarn_filtered_cursor *c);

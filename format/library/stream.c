@@ -49,7 +49,7 @@ static tarn_status append_rows(const stream_state *s, lane *l, tarn_error *err) 
     tarn_batch batch = {l->cursor.rows, s->plan.schema->field_count};
     NEW(batch.columns, batch.column_count, &l->cursor.scratch, err);
     for (size_t i = 0; i < batch.column_count; i++)
-        TRY(tarn_filtered_read(&l->cursor, i, &batch.columns[i], err));
+        TRY(tarn_filtered_read_codes(&l->cursor, i, &batch.columns[i], err));
     return tarn_arrow_builder_append(l->builder, &batch, err);
 }
 

@@ -70,8 +70,7 @@ static ALWAYS_INLINE uint64_t hash_at(const void *values, size_t i, value_kind k
     if (kind == NUMBERS) return tarn_hash_u64(words.head);
     const tarn_string *s = (const tarn_string *)values + i;
     if (kind == ANY_STRINGS && UNLIKELY(s->length > SUMMARIZED_BYTES)) return hash_long(s);
-    uint64_t mixed =
-        words.head * 0x9e3779b97f4a7c15 + words.middle * 0xbf58476d1ce4e5b9 + words.tail * 0x94d049bb133111ea;
+    uint64_t mixed = words.head + words.middle * 0xbf58476d1ce4e5b9 + words.tail * 0x94d049bb133111ea;
     return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
 }
 
@@ -176,6 +175,26 @@ static tarn_status find_uncached(tarn_write_dictionary *dictionary, const tarn_s
     return find_codes(dictionary, values, hashes, count, codes, ANY_STRINGS, err);
 }
 
+/* Stops at the first value that is new or long: the words of a long one hold an address, and so match no
+ * other text. */
+static size_t find_known_inlined(const tarn_write_dictionary *dictionary, const tarn_string *values,
+                                 size_t count, uint32_t *restrict codes) {
+    if (!dictionary->count) return 0;
+    const uint32_t *slots = (const uint32_t *)dictionary->slots.data;
+    const void *entries = dictionary->entries.data;
+    unsigned shift = shift_for(dictionary->slot_count);
+    for (size_t i = 0; i < count; i++) {
+        size_t slot = hash_at(values, i, INLINED_STRINGS) >> shift;
+        for (;; slot = (slot + 1) & (dictionary->slot_count - 1)) {
+            size_t found = slots[slot];
+            if (UNLIKELY(!found)) return i;
+            codes[i] = (uint32_t)found - 1;
+            if (LIKELY(equal_at(entries, found - 1, values, i, INLINED_STRINGS))) break;
+        }
+    }
+    return count;
+}
+
 tarn_status tarn_write_dictionary_strings(tarn_write_dictionary *dictionary, const tarn_string *values,
                                           size_t count, uint32_t *codes, tarn_error *err) {
     if (dictionary->count > CACHED_ENTRIES) {
@@ -183,10 +202,8 @@ tarn_status tarn_write_dictionary_strings(tarn_write_dictionary *dictionary, con
             TRY(find_uncached(dictionary, values + first, MIN(count - first, STRIDE), codes + first, err));
         return TARN_OK;
     }
-    size_t inlined = 0;
-    while (inlined < count && values[inlined].length <= TARN_INLINE_BYTES) inlined++;
-    TRY(find_codes(dictionary, values, NULL, inlined, codes, INLINED_STRINGS, err));
-    return find_codes(dictionary, values + inlined, NULL, count - inlined, codes + inlined, ANY_STRINGS, err);
+    size_t known = find_known_inlined(dictionary, values, count, codes);
+    return find_codes(dictionary, values + known, NULL, count - known, codes + known, ANY_STRINGS, err);
 }
 
 /* Whether to look up each entry of the input's dictionary once. That needs the entries to be few, or the
