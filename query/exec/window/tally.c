@@ -45,6 +45,8 @@ static tarn_status change(tarn_tally *tally, uint32_t *link, const tarn_value *v
                           tarn_error *err) {
     if (!*link) {
         node added = {*value};
+        /* One node counts both zeros, and outlasts the row that made it. */
+        if (tarn_type_is_floating(tally->type) && value->real == 0) added.value.real = 0;
         if (tarn_type_storage(tally->type) == TARN_VIEWS)
             TRY_ALLOC(tarn_string_keep(&added.value.text, &tally->text), err);
         *link = (uint32_t)tarn_tally_node_count(tally);

@@ -16,7 +16,7 @@ typedef struct {
 void tarn_tally_clear(tarn_tally *tally);
 void tarn_tally_done(tarn_tally *tally);
 
-/* Changes the count of a value that is not null. */
+/* Changes the count of a value that is not null. As in a grouping, -0.0 counts as 0.0. */
 MUST_USE tarn_status tarn_tally_change(tarn_tally *tally, const tarn_value *value, int64_t by,
                                        tarn_error *err);
 
