@@ -16,6 +16,19 @@ static struct {
     size_t held, allowed;
 } spares = {PTHREAD_MUTEX_INITIALIZER};
 
+static void lock(void) {
+    pthread_mutex_lock(&spares.lock);
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&spares.lock);
+}
+
+/* All sessions share the lock, so a child must not inherit it from a thread that it lacks. */
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(lock, unlock, unlock);
+}
+
 /* Cuts `size` bytes from the end of a spare. */
 static uint8_t *cut(spare **link, size_t size) {
     spare *from = *link;
@@ -34,43 +47,43 @@ static void shed_locked(size_t bytes) {
 }
 
 void tarn_spare_pages_shed(size_t bytes) {
-    pthread_mutex_lock(&spares.lock);
+    lock();
     shed_locked(bytes);
-    pthread_mutex_unlock(&spares.lock);
+    unlock();
 }
 
 void tarn_spare_pages_allow(size_t bytes) {
-    pthread_mutex_lock(&spares.lock);
+    lock();
     spares.allowed += bytes;
-    pthread_mutex_unlock(&spares.lock);
+    unlock();
 }
 
 void tarn_spare_pages_disallow(size_t bytes) {
-    pthread_mutex_lock(&spares.lock);
+    lock();
     spares.allowed -= bytes;
     if (spares.held > spares.allowed) shed_locked(spares.held - spares.allowed);
-    pthread_mutex_unlock(&spares.lock);
+    unlock();
 }
 
 uint8_t *tarn_spare_pages_take(size_t size) {
     if (size % TARN_HUGE_PAGE) return NULL;
     spare **best = NULL;
-    pthread_mutex_lock(&spares.lock);
+    lock();
     for (spare **link = &spares.first; *link && !(best && (*best)->size == size); link = &(*link)->next)
         if ((*link)->size >= size && (!best || (*link)->size < (*best)->size)) best = link;
     uint8_t *data = best ? cut(best, size) : NULL;
-    pthread_mutex_unlock(&spares.lock);
+    unlock();
     return data;
 }
 
 void tarn_spare_pages_give(uint8_t *data, size_t size) {
-    pthread_mutex_lock(&spares.lock);
+    lock();
     bool is_kept = size % TARN_HUGE_PAGE == 0 && spares.held + size <= spares.allowed;
     if (is_kept) {
         *(spare *)data = (spare){size, spares.first};
         spares.first = (spare *)data;
         spares.held += size;
     }
-    pthread_mutex_unlock(&spares.lock);
+    unlock();
     if (!is_kept) munmap(data, size);
 }

@@ -1,4 +1,7 @@
 /* The budget, arenas, the pool, vectors, columns and predicates. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "core/column.h"
 #include "core/hash.h"
 #include "core/name_map.h"
@@ -59,6 +62,30 @@ Test(buffer, blocks_cut_from_slabs_and_spare_pages_never_overlap) {
     cr_assert_null(tarn_spare_pages_take(TARN_HUGE_PAGE));
     cr_assert_eq(budget.used, 0);
     for (size_t room = 0; room < TARN_SLAB_UNITS; room++) cr_assert_null(slabs.by_room[room]);
+}
+
+static void *use_spare_pages(void *must_stop) {
+    while (!atomic_load((atomic_bool *)must_stop)) tarn_spare_pages_shed(0);
+    return NULL;
+}
+
+Test(buffer, a_child_forked_beside_a_busy_thread_can_use_spare_pages) {
+    atomic_bool must_stop = false;
+    pthread_t thread;
+    int status = 0;
+    cr_assert_eq(pthread_create(&thread, NULL, use_spare_pages, &must_stop), 0);
+    for (int round = 0; round < 50 && !status; round++) {
+        pid_t child = fork();
+        if (!child) {
+            alarm(60); /* ends it if it is stuck */
+            tarn_spare_pages_shed(0);
+            _exit(0);
+        }
+        cr_assert(child > 0 && waitpid(child, &status, 0) == child);
+    }
+    must_stop = true;
+    pthread_join(thread, NULL);
+    cr_assert_eq(status, 0);
 }
 
 Test(arena, reuses_its_memory_after_a_reset) {
