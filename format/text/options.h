@@ -30,8 +30,8 @@ typedef struct {
     bool fails_fast;   /* the mode FAILFAST was asked for */
     bool for_function; /* of SQL, which like Spark rounds decimals and lets the last of two keys count */
     bool for_writing;
-    const tarn_type
-        *only_keys; /* a given schema, folders' columns included, outside which JSON may have no value */
+    /* NULL, or a given schema, folders' columns included, outside which JSON may have no value. */
+    const tarn_type *only_keys;
 } tarn_text_options;
 
 tarn_text_options tarn_text_options_default(tarn_text_format format, bool detect, const tarn_time_zone *zone);

@@ -2,8 +2,7 @@
  * rows. It is done for two shapes:
  *
  * - The groups are about the rows of a large table, such as customers, and named by its text. The rest is
- *   summed by the key that joins it to that table, and the text is fetched once a group rather than once a
- * row.
+ *   summed by the key that joins it to that table, and the text is fetched once for each group.
  * - The right side of a left join is only aggregated, and has many rows for each key. */
 #include "functions/coerce.h"
 #include "functions/function.h"
@@ -14,8 +13,9 @@
 /* A join hands on a smaller table's text as a dictionary, which is quick to group. */
 #define LARGE_TABLE_ROWS 32768
 #define ROWS_PER_KEY 4
-/* A partial sum is a decimal of 38 digits. Values of this many leave it room for ten billion, or a million.
- */
+
+/* A partial sum has 38 digits: room for ten billion values of the first precision, or a million of the
+ * second. That is enough only under ANSI, where an overflow fails; a null would be passed over. */
 #define SAFE_PRECISION 28
 #define CHECKED_PRECISION 32
 

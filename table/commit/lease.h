@@ -4,8 +4,9 @@
 #include "core/random.h"
 #include "io/store.h"
 
-/* A lease of another machine's counts for this long. Its holder gives up a little earlier. */
 #define TARN_LEASE_FOLDER "_delta_log/_tarn_leases"
+
+/* A lease of another machine's counts for this long. Its holder gives up a little earlier. */
 #define TARN_WRITE_LEASE_MILLIS (INT64_C(7) * 86400000)
 #define TARN_SHORT_LEASE_MILLIS INT64_C(3600000)
 

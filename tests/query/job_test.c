@@ -1,8 +1,6 @@
 /* A job is stopped at each call of the store in turn, and at many allocations, and then always aborted, as
  * Spark does. The table must be as it was or as it should become, with every file that it names. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "query/sql_fixture.h"
 #include "session/session.h"
@@ -54,7 +52,7 @@ static tarn_status run_job(const job_case *c) {
 }
 
 static void start(void) {
-    if (access("/dev/shm", W_OK) == 0) setenv("TMPDIR", "/dev/shm", 1); /* syncs would only be slow */
+    test_prefer_memory_disk();
     sql_fixture_init(&f, 1, 0);
     sql_rows(&f, "CREATE TABLE t PARTITIONED BY (p) AS SELECT id, id p FROM range(2)");
     ASSERT_OK(tarn_session_prepare_store(f.session, &err));

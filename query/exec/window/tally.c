@@ -1,6 +1,4 @@
-/* A treap: a search tree that a pseudo-random priority for each node keeps balanced. Node 0 is the empty
- * tree.
- */
+/* A treap: a search tree balanced by a pseudo-random priority for each node. Node 0 is the empty tree. */
 #include "exec/window/tally.h"
 
 #include "core/hash.h"
