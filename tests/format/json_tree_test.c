@@ -102,5 +102,5 @@ Test(json_tree, judges_every_short_text_alike_whatever_its_padding) {
         if (verdicts % strlen(fillers)) cr_assert_fail("%.*s", (int)length, text);
         accepted += verdicts > 0;
     }
-    cr_assert_gt(accepted, 100);
+    cr_assert_eq(accepted, 100); /* as many as Python's json accepts */
 }
