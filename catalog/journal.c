@@ -263,8 +263,8 @@ tarn_status tarn_catalog_commit(tarn_catalog *catalog, const tarn_env *env, cons
     TRY(tarn_folder_refuse_links(env, path, strlen(catalog->warehouse), err));
     TRY(env->store->ops->put_if_absent(env->store, path, text.data, text.size, err));
 
-    /* The change stands whatever happens here: the next refresh and the next summary make up for a failure.
-     */
+    /* The change stands whatever happens here: the next refresh and the next summary make up for a
+     * failure. */
     tarn_error ignored;
     if (tarn_catalog_refresh(catalog, env, &ignored) == TARN_OK && (version + 1) % CHANGES_PER_SUMMARY == 0)
         write_summary(catalog, env, &arena, &text, &ignored);

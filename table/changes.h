@@ -4,8 +4,8 @@
 #include "snapshot.h"
 
 /* Two loaded views with one schema: the table's as of the last version, then `_change_type`,
- * `_commit_version` and `_commit_timestamp`. The feed is the rows of both. Zeroed is safe to pass to `done`.
- */
+ * `_commit_version` and `_commit_timestamp`. The feed is the rows of both. Zeroed is safe to pass to
+ * `done`. */
 typedef struct {
     tarn_snapshot *recorded; /* change files */
     tarn_snapshot *implied;  /* rows added and removed by the commits that wrote none */

@@ -159,8 +159,8 @@ static tarn_status check_container(tarn_cursor *c, bool is_run, uint32_t cardina
     return found == cardinality ? TARN_OK : malformed(err);
 }
 
-/* Steps over a 32-bit bitmap, checking the order and counts that CRoaring takes on trust (RoaringFormatSpec).
- */
+/* Steps over a 32-bit bitmap, checking the order and counts that CRoaring takes on trust
+ * (RoaringFormatSpec). */
 static tarn_status check_bitmap(tarn_cursor *c, tarn_error *err) {
     const uint8_t *word = NULL, *run_flags = NULL, *headers = NULL;
     TRY(tarn_cursor_take(c, 1, 4, &word, err));

@@ -26,8 +26,8 @@ static char *write_escape(char *to, uint8_t byte) {
     return to;
 }
 
-/* What Spark leaves as it is, but for a colon. deltalake's compaction cannot find a file that escapes more.
- */
+/* What Spark leaves as it is, but for a colon. deltalake's compaction cannot find a file that escapes
+ * more. */
 static inline bool is_plain_in_uri(uint8_t c) {
     return (uint8_t)((c | 0x20) - 'a') < 26 || (c >= '&' && c <= '9') || c == '!' || c == '$' || c == ';' ||
            c == '=' || c == '@' || c == '_' || c == '~';

@@ -26,8 +26,8 @@ MUST_USE tarn_status tarn_folder_remove(const tarn_env *env, const char *root, t
  * Cuts `path` short. */
 void tarn_folder_remove_empty(const tarn_env *env, char *path, size_t keep);
 
-/* How much of `path` is left without its last name and the partition folders above that, last slash included.
- */
+/* How much of `path` is left without its last name and the partition folders above that, last slash
+ * included. */
 size_t tarn_folder_above_partitions(const char *path);
 
 /* Whether engines pass over a file or folder of this name. A partition's folder may start with `_`. */

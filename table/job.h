@@ -33,8 +33,8 @@ MUST_USE tarn_status tarn_job_hand_over(const tarn_job *job, tarn_transaction *t
                                         tarn_error *err);
 
 /* Closes an open job, puts the attempts' `results` into a transaction on the job's version, and deletes the
- * files of other attempts that lie beside theirs. If the results remove files, the snapshot's must be loaded.
- */
+ * files of other attempts that lie beside theirs. If the results remove files, the snapshot's must be
+ * loaded. */
 MUST_USE tarn_status tarn_job_gather(const tarn_job *job, const char *const *results, size_t count,
                                      tarn_transaction *txn, tarn_error *err);
 

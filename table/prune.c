@@ -26,8 +26,8 @@ static size_t value_count(const tarn_predicate *test) {
     return test->kind == TARN_PREDICATE_IN ? test->count : 1;
 }
 
-/* If `tests`, which all hold, list the values of every bucket column: the buckets of all their combinations.
- */
+/* If `tests`, which all hold, list the values of every bucket column: the buckets of all their
+ * combinations. */
 static tarn_status buckets_of_keys(tarn_arena *arena, const tarn_metadata *metadata,
                                    const tarn_predicate *tests, size_t test_count, bool **out,
                                    tarn_error *err) {

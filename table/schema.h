@@ -29,8 +29,8 @@ MUST_USE tarn_status tarn_schema_copy(tarn_arena *arena, const tarn_schema_node 
 /* The child of that name, in any letter case; NULL if there is none. */
 tarn_schema_node *tarn_schema_child(const tarn_schema_node *parent, const char *name);
 
-/* Adds the fields of `type` that `node` lacks, at any depth, as nullable. Other differences are left alone.
- */
+/* Adds the fields of `type` that `node` lacks, at any depth, as nullable. Other differences are left
+ * alone. */
 MUST_USE tarn_status tarn_schema_merge(tarn_arena *arena, tarn_schema_node *node, const tarn_type *type,
                                        bool *changed, tarn_error *err);
 

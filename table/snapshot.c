@@ -238,8 +238,8 @@ tarn_status tarn_snapshot_refresh(const tarn_env *env, tarn_snapshot **snapshot,
     SCOPED(tarn_snapshot_releasep) tarn_snapshot *old = TAKE(*snapshot);
     const tarn_log_state *state = old->state;
     bool has_next, holds;
-    /* In this order: cleanup goes oldest first, so while the anchor stands no later commit has been removed.
-     */
+    /* In this order: cleanup goes oldest first, so while the anchor stands no later commit has been
+     * removed. */
     TRY(has_next_version(env, old, &has_next, err));
     TRY(tarn_anchor_holds(env, state->anchor, state->anchor_identity, &holds, err));
     bool is_bloated = state->files.action_count > state->files.live_count * 3 + MAX_SPARE_ACTIONS ||

@@ -1,6 +1,6 @@
 /* Freed mappings that the process keeps while a statement runs, since the first touch of a new page costs
- * more than most work on it. As many are given up as are newly mapped, so keeping them never raises the peak.
- */
+ * more than most work on it. As many are given up as are newly mapped, so keeping them never raises the
+ * peak. */
 #pragma once
 
 #include "core/base.h"

@@ -1,5 +1,5 @@
-/* Zones are read from TZif files (RFC 8536): a list of transitions, then a POSIX TZ rule for all later years.
- */
+/* Zones are read from TZif files (RFC 8536): a list of transitions, then a POSIX TZ rule for all later
+ * years. */
 #include "core/time_zone.h"
 
 #include <fcntl.h>

@@ -23,8 +23,8 @@ static inline bool tarn_turns_wait(tarn_turns *turns, size_t piece) {
     return is_turn;
 }
 
-/* Ends the caller's piece: in its turn, or at any time if it has failed. Returns whether all is still well.
- */
+/* Ends the caller's piece: in its turn, or at any time if it has failed. Returns whether all is still
+ * well. */
 static inline bool tarn_turns_end(tarn_turns *turns, bool failed) {
     pthread_mutex_lock(&turns->lock);
     turns->current++;

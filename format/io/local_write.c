@@ -12,8 +12,8 @@
 
 /* Outputs beyond this many give up their descriptor between writes, so any number may be open. */
 #define MOST_HELD_DESCRIPTORS 64
-/* A growing file is synced in the background every so many bytes, which leaves `finish` little to wait for.
- */
+/* A growing file is synced in the background every so many bytes, which leaves `finish` little to wait
+ * for. */
 #define EARLY_SYNC_BYTES ((uint64_t)4 << 20)
 #define CREATE_ATTEMPTS 8
 
@@ -165,8 +165,8 @@ static tarn_status output_write(tarn_output *output, const void *bytes, size_t s
 static tarn_status output_finish(tarn_output *output, tarn_error *err) {
     local_output *o = (local_output *)output;
     TRY(ensure_open(o, err));
-    /* It need not wait for an early sync to end, but either of the two may be the one to learn of a failure.
-     */
+    /* It need not wait for an early sync to end, but either of the two may be the one to learn of a
+     * failure. */
     int code = !o->is_device && fsync(o->descriptor) ? errno : 0;
     end_early_sync(o);
     if (code || o->sync_error) return tarn_fail_errno(err, code ? code : o->sync_error, "sync", output->path);

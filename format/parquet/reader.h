@@ -1,6 +1,6 @@
 /* Reading Parquet. A reader holds a file's footer, a projection says which columns to make of it, and a
- * cursor decodes them. Readers and projections never change, so threads share them; a cursor is one thread's.
- */
+ * cursor decodes them. Readers and projections never change, so threads share them; a cursor is one
+ * thread's. */
 #pragma once
 
 #include "core/cursor.h"
@@ -98,8 +98,8 @@ MUST_USE tarn_status tarn_parquet_chunk_of(const tarn_parquet_reader *reader, si
 MUST_USE tarn_status tarn_parquet_bounds(const tarn_parquet_reader *reader, size_t row_group, size_t leaf,
                                          tarn_bounds *out, tarn_error *err);
 
-/* Roughly how many distinct values a chunk has, by its statistics or its dictionary's header; 0 if unknown.
- */
+/* Roughly how many distinct values a chunk has, by its statistics or its dictionary's header; 0 if
+ * unknown. */
 MUST_USE tarn_status tarn_parquet_chunk_distinct(const tarn_parquet_reader *reader, tarn_file *file,
                                                  size_t row_group, size_t leaf, uint64_t *out,
                                                  tarn_error *err);

@@ -1,5 +1,5 @@
-/* Reading an object by ranges. Each names the version that was opened, so one that is replaced is an error.
- */
+/* Reading an object by ranges. Each names the version that was opened, so one that is replaced is an
+ * error. */
 #include <stdlib.h>
 
 #include "s3/objects.h"

@@ -1,5 +1,5 @@
-/* libcurl and libcrypto, loaded on first use: linked in, they would triple the time that Tarn takes to start.
- */
+/* libcurl and libcrypto, loaded on first use: linked in, they would triple the time that Tarn takes to
+ * start. */
 #pragma once
 
 #define CURL_DISABLE_TYPECHECK

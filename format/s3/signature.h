@@ -3,8 +3,8 @@
 
 #include "s3/request.h"
 
-/* Escapes all but letters, digits and "-._~", and with `keeps_slashes` those too. NULL if memory is refused.
- */
+/* Escapes all but letters, digits and "-._~", and with `keeps_slashes` those too. NULL if memory is
+ * refused. */
 char *tarn_s3_escape(tarn_arena *arena, const char *text, bool keeps_slashes);
 
 /* Gives the request's URL, and fills in its `header_list`. */

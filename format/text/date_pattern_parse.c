@@ -162,8 +162,8 @@ static bool scan_part(progress *p, const tarn_pattern_part *part) {
     }
 }
 
-/* Reads the parts from `*index` to the end of their section, and leaves it there whether or not they match.
- */
+/* Reads the parts from `*index` to the end of their section, and leaves it there whether or not they
+ * match. */
 static bool scan_section(const tarn_date_pattern *pattern, size_t *index, progress *p) {
     bool matches = true;
     for (; *index < pattern->parts.count && pattern->parts.items[*index].letter != ']'; ++*index) {

@@ -39,7 +39,7 @@ MUST_USE tarn_status tarn_json_convert_members(tarn_json_converter *converter, c
                                                const tarn_json *object, const bool *wanted, size_t rows,
                                                tarn_column *columns);
 
-/* Appends a value without blanks between its tokens. With `as_doubles`, fractions are printed as Spark's are.
- */
+/* Appends a value without blanks between its tokens. With `as_doubles`, fractions are printed as Spark's
+ * are. */
 MUST_USE tarn_status tarn_json_write_compact(tarn_buffer *out, const tarn_json *node, bool as_doubles,
                                              tarn_error *err);

@@ -16,8 +16,8 @@ typedef struct {
     bool is_ambiguous;           /* 1.234 or 1,234: with the other decimal mark it is another number */
 } tarn_number_text;
 
-/* With `loose`, also takes thousands marks, wide digits, and the minus signs of typesetters and accountants.
- */
+/* With `loose`, also takes thousands marks, wide digits, and the minus signs of typesetters and
+ * accountants. */
 bool tarn_spelling_number(const char *text, size_t length, char decimal_mark, bool loose,
                           tarn_number_text *out);
 
@@ -30,8 +30,8 @@ typedef struct {
     tarn_timestamp_parts parts; /* all but the days */
 } tarn_date_text;
 
-/* A date with a year of four digits, then maybe a time and an offset. Without `loose`, only ISO 8601's order.
- */
+/* A date with a year of four digits, then maybe a time and an offset. Without `loose`, only ISO 8601's
+ * order. */
 bool tarn_spelling_date(const char *text, size_t length, bool loose, tarn_date_text *out);
 
 bool tarn_spelling_is_null(const char *text, size_t length);                     /* NA, NULL and the like */

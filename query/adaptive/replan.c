@@ -65,8 +65,8 @@ static tarn_status forget_profile(tarn_query *q UNUSED, tarn_plan **plan, void *
     return TARN_OK;
 }
 
-/* A side that was given up is taken to go on as it began, through the bytes that its scans had yet to read.
- */
+/* A side that was given up is taken to go on as it began, through the bytes that its scans had yet to
+ * read. */
 static double extrapolate(const tarn_query *q, const tarn_build_watch *watch, uint64_t rows) {
     if (rows <= watch->most_rows) return (double)rows;
     double total = (double)(atomic_load(&q->work_total) - watch->work_total),

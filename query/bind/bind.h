@@ -8,8 +8,8 @@
 /* The plan's columns are the query's, under Spark's names. */
 MUST_USE tarn_status tarn_bind_query(tarn_query *q, const tarn_ast_query *query, tarn_plan **out);
 
-/* Columns that an expression may name, as `a`, `name.a` or `database.name.a`. Either qualifier may be NULL.
- */
+/* Columns that an expression may name, as `a`, `name.a` or `database.name.a`. Either qualifier may be
+ * NULL. */
 typedef struct {
     const char *database, *name;
     tarn_column_list columns;

@@ -66,8 +66,8 @@ static tarn_status convert(tarn_query *q, tarn_type_id time_type, tarn_expr **va
     return tarn_call_function(q, to_micros ? "timestampdiff" : "timestampadd", args, 3, 0, value);
 }
 
-/* Makes `*plan` give each row once for each of its windows; `*start` is then that window's, in microseconds.
- */
+/* Makes `*plan` give each row once for each of its windows; `*start` is then that window's, in
+ * microseconds. */
 static tarn_status build_starts(tarn_query *q, tarn_expr *micros, const window_shape *shape, tarn_plan **plan,
                                 tarn_expr **start) {
     tarn_expr *elapsed;

@@ -16,8 +16,8 @@
 #include "scan/parquet/prune_files.h"
 #include "session/session.h"
 
-/* Every split reads the files that are in no bucket. All told that may cost this much, and twice the input.
- */
+/* Every split reads the files that are in no bucket. All told that may cost this much, and twice the
+ * input. */
 #define STRAY_ALLOWANCE_BYTES ((uint64_t)256 << 20)
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* ANALYZE TABLE: counts distinct values for tables whose files, written by other engines, have no sketches.
- */
+/* ANALYZE TABLE: counts distinct values for tables whose files, written by other engines, have no
+ * sketches. */
 #include "commands/commands.h"
 #include "commands/load.h"
 #include "functions/function.h"

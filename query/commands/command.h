@@ -89,8 +89,8 @@ PRINTF_LIKE(2) void tarn_notice(tarn_query *q, const char *format, ...);
 
 /* Writing */
 
-/* A transaction that the statement owns and frees. If the statement fails, tarn_transaction_blame is asked.
- */
+/* A transaction that the statement owns and frees. If the statement fails, tarn_transaction_blame is
+ * asked. */
 MUST_USE tarn_status tarn_begin(tarn_query *q, tarn_snapshot *snapshot, tarn_transaction **out);
 
 /* Replaces `*plan` by one that gives rows fit for the table: its columns in order, then one for each of the

@@ -1,5 +1,5 @@
-/* `tarn inspect` and `tarn verify`, for one Parquet file. Both give their report as the statement's result.
- */
+/* `tarn inspect` and `tarn verify`, for one Parquet file. Both give their report as the statement's
+ * result. */
 #pragma once
 
 #include "plan/query.h"

@@ -16,8 +16,8 @@ typedef struct {
 
 MUST_USE tarn_status tarn_target_open(tarn_query *q, const tarn_opened_table *table, tarn_target **out);
 
-/* Begins to create a table, or to replace the one at `place`. `definition` gives its location and comment.
- */
+/* Begins to create a table, or to replace the one at `place`. `definition` gives its location and
+ * comment. */
 MUST_USE tarn_status tarn_target_create(tarn_query *q, const tarn_place *place,
                                         const tarn_statement *definition, const tarn_metadata *metadata,
                                         tarn_target **out);

@@ -1,6 +1,6 @@
 /* Which source files a table has loaded. Each is a `txn` action, which every engine's checkpoints keep: its
- * application id is "tarn.loaded:" and the file's whole path, and its version a fingerprint of the contents.
- */
+ * application id is "tarn.loaded:" and the file's whole path, and its version a fingerprint of the
+ * contents. */
 #pragma once
 
 #include "commands/command.h"

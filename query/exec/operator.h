@@ -1,6 +1,6 @@
 /* The contract between the driver and the operators. The driver owns threads, cancellation and profiling; an
- * operator fills in only the roles that it plays: a source, a transform, a sink, or a sink and then a source.
- */
+ * operator fills in only the roles that it plays: a source, a transform, a sink, or a sink and then a
+ * source. */
 #pragma once
 
 #include "plan/plan.h"

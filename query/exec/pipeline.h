@@ -5,8 +5,8 @@
 
 #include "exec/operator.h"
 
-/* One run of an operator. Stages are linked from the source toward the sink, and live on the walker's stack.
- */
+/* One run of an operator. Stages are linked from the source toward the sink, and live on the walker's
+ * stack. */
 typedef struct tarn_stage {
     const tarn_operator *op;
     const tarn_plan *plan;

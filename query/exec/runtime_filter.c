@@ -188,8 +188,8 @@ tarn_status tarn_runtime_filter_set_spooled_keys(tarn_runtime_filter *filter, co
     SCOPED(tarn_arena_done) tarn_arena scratch = {.budget = q->env.budget};
     size_t rows = tarn_spool_total_size(spool).rows, bytes = bloom_bytes(rows);
     tarn_runtime_filter_clear(filter);
-    /* The spool may have to be read back, which pays only if many more rows could then be kept off the disk.
-     */
+    /* The spool may have to be read back, which pays only if many more rows could then be kept off the
+     * disk. */
     if (bytes > tarn_thread_share(q) || filter->probed_rows < SPOOLED_PROBES_PER_KEY * (double)rows)
         return TARN_OK;
     TRY(start_bloom(filter, bytes, q->err));

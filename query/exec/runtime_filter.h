@@ -19,8 +19,8 @@ MUST_USE tarn_status tarn_runtime_filter_set_keys(tarn_runtime_filter *filter, c
 MUST_USE tarn_status tarn_runtime_filter_set_spooled_keys(tarn_runtime_filter *filter, const tarn_query *q,
                                                           const tarn_spool *spool, size_t column);
 
-/* From now on only rows that do not sort after `value`, which is not null, pass. Looser values are ignored.
- */
+/* From now on only rows that do not sort after `value`, which is not null, pass. Looser values are
+ * ignored. */
 void tarn_runtime_filter_tighten(tarn_runtime_filter *filter, const tarn_sort_key *key,
                                  const tarn_value *value);
 

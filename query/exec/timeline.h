@@ -5,8 +5,8 @@
 
 #define TARN_LANE_TASKS 64
 
-/* One thread's tasks. When they fill it, neighbours merge, and from then on a task spans twice the morsels.
- */
+/* One thread's tasks. When they fill it, neighbours merge, and from then on a task spans twice the
+ * morsels. */
 typedef struct {
     tarn_task_record tasks[TARN_LANE_TASKS];
     size_t count, morsels_per_task, morsels_left;

@@ -43,8 +43,8 @@ static bool wide_shift(wide *value, int digits) {
     return true;
 }
 
-/* One step of long division in base 2^64: brings `digit` down beside `*remainder`, which is below `divisor`.
- */
+/* One step of long division in base 2^64: brings `digit` down beside `*remainder`, which is below
+ * `divisor`. */
 static uint64_t divide_step(tarn_u128 *remainder, uint64_t digit, tarn_u128 divisor) {
     wide dividend = {*remainder << 64 | digit, *remainder >> 64};
     if (!dividend.high) {

@@ -109,8 +109,8 @@ extern const tarn_function tarn_datetime_arithmetic_functions[], tarn_datetime_m
 /* Chooses an overload, casts the arguments to it, adds defaults, and sets the call's type. */
 MUST_USE tarn_status tarn_resolve_overloads(tarn_query *q, tarn_expr **call);
 
-/* Chooses overload number `index`, whose `parameters` and `result` may be NULL, for arguments already cast.
- */
+/* Chooses overload number `index`, whose `parameters` and `result` may be NULL, for arguments already
+ * cast. */
 void tarn_call_choose(const tarn_query *q, tarn_expr *call, size_t index, const tarn_type *type);
 
 /* After choosing: replaces the overload's `option` (48 bits at most), or makes row errors give null. */

@@ -17,8 +17,8 @@ static bool is_one_of(char c, const char *set) {
     return c && strchr(set, c);
 }
 
-/* `at` is within a name. Hides what it is set or compared to: `'key' 'value'`, `key = 'value'`, `key=value`.
- */
+/* `at` is within a name. Hides what it is set or compared to: `'key' 'value'`, `key = 'value'`,
+ * `key=value`. */
 static char *hide_value(char *at, const char *end) {
     while (at < end && (isalnum((unsigned char)*at) || is_one_of(*at, "._-"))) at++;
     if (at < end && is_one_of(*at, "'\"`")) at++;

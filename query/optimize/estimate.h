@@ -48,8 +48,8 @@ static inline double tarn_composite_domain(double product, double greatest, doub
     return MAX(greatest, MIN(product, sqrt(a_rows * b_rows)));
 }
 
-/* For a join whose children are estimated: the pairs for each left row, and the share of left rows with any.
- */
+/* For a join whose children are estimated: the pairs for each left row, and the share of left rows with
+ * any. */
 typedef struct {
     double fanout, matched_share;
 } tarn_join_estimate;

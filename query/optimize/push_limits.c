@@ -1,5 +1,5 @@
-/* Turns a limit over a sort into top-N, moves limits toward the scans, and drops sorts whose order is lost.
- */
+/* Turns a limit over a sort into top-N, moves limits toward the scans, and drops sorts whose order is
+ * lost. */
 #include "optimize/rewrite.h"
 #include "optimize/rules.h"
 

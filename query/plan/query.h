@@ -55,8 +55,8 @@ void tarn_error_point_at(tarn_error *err, const char *text, size_t length, tarn_
      tarn_error_point_at((q)->err, (q)->text, (q)->text_length, position), TARN_INVALID)
 
 /* Collects the names nearest to a mistyped one: start with `{.wanted = name}`, offer each candidate, then
- * append "; did you mean `a`, `b`?" to the message, which does nothing if there was none. Names are borrowed.
- */
+ * append "; did you mean `a`, `b`?" to the message, which does nothing if there was none. Names are
+ * borrowed. */
 typedef struct {
     const char *wanted;
     const char *names[3];

@@ -10,8 +10,8 @@ typedef struct {
 
 typedef struct {
     double rows; /* before the scan's conditions, less what they prune without reading */
-    bool exact;  /* `rows` and any exact bounds describe just the rows that the scan gives, conditions applied
-                  */
+    bool exact;  /* `rows` and any exact bounds describe just the rows that the scan gives, conditions
+                  * applied */
     tarn_column_estimate *columns; /* zeroed by the caller; one for each of the scan's `reads` */
 } tarn_scan_estimate;
 

@@ -28,8 +28,8 @@ MUST_USE tarn_status tarn_delta_relation_of_files(tarn_query *q, const tarn_snap
 
 /* The files, numbered as by TARN_SCAN_FILE_INDEX, that may hold a row for which all `conditions` are true.
  * These are over the `reads` of `scan`, a scan of one of the relations above; any that read other columns, or
- * are volatile, are ignored. Conditions on partition columns alone are decided exactly. Reads no data file.
- */
+ * are volatile, are ignored. Conditions on partition columns alone are decided exactly. Reads no data
+ * file. */
 MUST_USE tarn_status tarn_scan_matching_files(tarn_query *q, const tarn_plan *scan,
                                               tarn_expr *const *conditions, size_t condition_count,
                                               const uint32_t **files, size_t *count);

@@ -17,8 +17,8 @@
 #include "plan/relation.h"
 #include "text/options.h"
 
-/* What outlasts one attempt at a statement: a copy of standard input, and whether guesses are still allowed.
- */
+/* What outlasts one attempt at a statement: a copy of standard input, and whether guesses are still
+ * allowed. */
 typedef struct tarn_text_state tarn_text_state;
 
 /* Everything here is borrowed until the statement ends. */
@@ -52,8 +52,8 @@ MUST_USE tarn_status tarn_text_relation_open(tarn_query *q, const tarn_text_requ
  * False if it is none of them. */
 bool tarn_text_format_of_path(const char *path, tarn_text_format *out);
 
-/* By a name in SQL: csv, tsv, json, jsonl, ndjson or text, in any letter case. False if it is none of them.
- */
+/* By a name in SQL: csv, tsv, json, jsonl, ndjson or text, in any letter case. False if it is none of
+ * them. */
 bool tarn_text_format_of_name(const char *name, tarn_text_format *out);
 
 typedef struct {

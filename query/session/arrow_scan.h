@@ -5,8 +5,8 @@
 #include "plan/relation.h"
 #include "session/session.h"
 
-/* Runs `body` as a call that takes over `stream`, which it finds at `*taken`. Releases the stream afterwards.
- */
+/* Runs `body` as a call that takes over `stream`, which it finds at `*taken`. Releases the stream
+ * afterwards. */
 MUST_USE tarn_status tarn_run_with_stream(tarn_session *session, struct ArrowArrayStream *stream,
                                           struct ArrowArrayStream **taken, tarn_statement_body body,
                                           void *context, tarn_error *err);

@@ -88,8 +88,8 @@ tarn_status tarn_result_render(tarn_result *result, tarn_result_format format, c
     return lend_text(result, text, length, err);
 }
 
-/* The header waits for the first rows, so that a statement that fails early, or is run again, shows nothing.
- */
+/* The header waits for the first rows, so that a statement that fails early, or is run again, shows
+ * nothing. */
 static tarn_status enter_stage(tarn_result *result, result_stage stage, tarn_error *err) {
     const tarn_receiver *receiver = &result->run->request->receiver;
     if (result->stage == BEFORE_ROWS) {

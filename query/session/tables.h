@@ -3,8 +3,8 @@
 
 #include "session/session.h"
 
-/* A view's properties, as lists of quoted names: its columns, and those that its query gave when it was made.
- */
+/* A view's properties, as lists of quoted names: its columns, and those that its query gave when it was
+ * made. */
 #define TARN_VIEW_COLUMNS "columns"
 #define TARN_VIEW_QUERY_COLUMNS "queryColumns"
 #define TARN_VIEW_DATABASE "database" /* the current one when it was made */

@@ -117,8 +117,8 @@ static tarn_status check_tip(const tarn_transaction *txn, const log_tip *tip, ta
     return holds ? TARN_OK : table_gone(txn, err);
 }
 
-/* Steps over the rivals' commits, and gives the path of the first free version; NULL if ours is among them.
- */
+/* Steps over the rivals' commits, and gives the path of the first free version; NULL if ours is among
+ * them. */
 static tarn_status catch_up(tarn_transaction *txn, log_tip *tip, const char **free_path, tarn_error *err) {
     for (log_tip newest = *tip;;) {
         tarn_rival rival;

@@ -54,8 +54,8 @@ tarn_status tarn_deletion_file_path(tarn_arena *arena, const tarn_deletion_descr
     return TARN_OK;
 }
 
-/* Other engines keep a file's tags when they give it a new vector, so the first half says which one is meant.
- */
+/* Other engines keep a file's tags when they give it a new vector, so the first half says which one is
+ * meant. */
 typedef struct {
     char text[33];
 } checksum_tag;

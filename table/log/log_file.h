@@ -27,8 +27,8 @@ void tarn_log_reader_done(tarn_log_reader *reader);
 MUST_USE tarn_status tarn_log_read(tarn_log_reader *reader, const char *path, tarn_action_filter filter,
                                    tarn_action_visitor visit, void *context, tarn_error *err);
 
-/* A commit starts with `begin`, which opens its commitInfo object; `seal` fills in the checksum at the end.
- */
+/* A commit starts with `begin`, which opens its commitInfo object; `seal` fills in the checksum at the
+ * end. */
 MUST_USE tarn_status tarn_commit_begin(tarn_buffer *out, tarn_error *err);
 void tarn_commit_seal(tarn_buffer *commit);
 

@@ -9,8 +9,8 @@
 
 #define MOST_FILES 256
 
-/* A folder exists while a file lies below it. Contents stay until the reset, so open files outlive removal.
- */
+/* A folder exists while a file lies below it. Contents stay until the reset, so open files outlive
+ * removal. */
 static tarn_budget budget = {.limit = FUZZ_MEMORY};
 static tarn_arena arena = {.budget = &budget};
 static memory_entry files[MOST_FILES];

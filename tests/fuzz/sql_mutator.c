@@ -1,5 +1,5 @@
-/* Most changes of bytes end in the parser. These changes of whole tokens reach the binder and the functions.
- */
+/* Most changes of bytes end in the parser. These changes of whole tokens reach the binder and the
+ * functions. */
 #include <stdlib.h>
 
 #include "core/random.h"

@@ -6,8 +6,8 @@
 
 #define NO_KEY (-1)
 
-/* Row `id` has the key (id * step) % keys, but every 17th has none, and with `is_skewed` every third has 0.
- */
+/* Row `id` has the key (id * step) % keys, but every 17th has none, and with `is_skewed` every third has
+ * 0. */
 typedef struct {
     int64_t rows, step, keys;
     bool is_skewed;

@@ -154,8 +154,8 @@ TARN_API void tarn_scan_close(tarn_scan *scan);
 /* Moves to the next rows, at most 2,048; `*rows` is 0 at the end. After a failure, only close. */
 TARN_API TARN_MUST_USE tarn_status tarn_scan_next(tarn_scan *scan, size_t *rows, tarn_error *err);
 
-/* One of the scan's columns in those rows, valid until the scan moves. Columns not asked for are not decoded.
- */
+/* One of the scan's columns in those rows, valid until the scan moves. Columns not asked for are not
+ * decoded. */
 TARN_API TARN_MUST_USE tarn_status tarn_scan_column(tarn_scan *scan, size_t column, tarn_values *out,
                                                     tarn_error *err);
 

@@ -55,8 +55,8 @@ static size_t enter_struct_list(tarn_thrift_reader *r, tarn_thrift_type type) {
     return r->failed ? 0 : count;
 }
 
-/* Notes only where each chunk's metadata starts, and before those places their number. `shapes` may be NULL.
- */
+/* Notes only where each chunk's metadata starts, and before those places their number. `shapes` may be
+ * NULL. */
 static tarn_status locate_chunks(tarn_thrift_reader *r, tarn_thrift_type type, tarn_parquet_reader *reader,
                                  tarn_chunk_shapes *shapes, uint32_t **out, tarn_error *err) {
     size_t count = enter_struct_list(r, type);

@@ -25,8 +25,8 @@ MUST_USE tarn_status tarn_parquet_read_extent(const tarn_parquet_reader *reader,
 MUST_USE tarn_status tarn_parquet_read_index(const tarn_parquet_reader *reader, tarn_file *file,
                                              tarn_extent extent, tarn_buffer *into, tarn_error *err);
 
-/* Statistics of a chunk or page as bounds of `type`, which the leaf's type is or widens to. Sets no `rows`.
- */
+/* Statistics of a chunk or page as bounds of `type`, which the leaf's type is or widens to. Sets no
+ * `rows`. */
 tarn_bounds tarn_parquet_decode_statistics(const tarn_parquet_reader *reader, const tarn_parquet_leaf *leaf,
                                            const tarn_type *type, const tarn_parquet_statistics *statistics);
 

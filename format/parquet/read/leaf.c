@@ -346,8 +346,8 @@ static tarn_status read_flat(tarn_leaf_reader *leaf, uint64_t first_row, const u
     return TARN_OK;
 }
 
-/* ---- Leaves inside lists: a row runs to the next repetition level of 0, which may be in another page ----
- */
+/* ---- Leaves inside lists: a row runs to the next repetition level of 0, which may be in another
+ * page ---- */
 
 /* Leaves the lookahead empty at the chunk's end. */
 static tarn_status look_ahead(tarn_leaf_reader *leaf, tarn_error *err) {

@@ -1,5 +1,5 @@
-/* Unpacks numbers of `width` bits, packed from the lowest bit up. Input is read up to 32 bytes past its end.
- */
+/* Unpacks numbers of `width` bits, packed from the lowest bit up. Input is read up to 32 bytes past its
+ * end. */
 #pragma once
 
 #include "core/base.h"

@@ -4,8 +4,8 @@
 #include "parquet/reader.h"
 #include "parquet/write/writer.h"
 
-/* Whether Tarn wrote the source, with the same columns, codec, Bloom filters and sort order as `layout` has.
- */
+/* Whether Tarn wrote the source, with the same columns, codec, Bloom filters and sort order as `layout`
+ * has. */
 bool tarn_parquet_can_copy(const tarn_parquet_layout *layout, const tarn_parquet_reader *source,
                            size_t row_group);
 

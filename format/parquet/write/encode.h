@@ -7,8 +7,8 @@ static inline unsigned tarn_bits_needed(uint64_t value) {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
-/* The RLE and bit-packing hybrid, without a length or a width in front. Zeroes up to 7 values after the last.
- */
+/* The RLE and bit-packing hybrid, without a length or a width in front. Zeroes up to 7 values after the
+ * last. */
 MUST_USE tarn_status tarn_encode_hybrid(tarn_isa isa, uint32_t *values, size_t count, unsigned width,
                                         tarn_buffer *out, tarn_error *err);
 

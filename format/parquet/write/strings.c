@@ -70,8 +70,8 @@ static tarn_status stage_codes(tarn_chunk_encoder *chunk, const tarn_shredded *i
                                         in->values, codes, err);
 }
 
-/* Makes a flat vector of the bytes that store wide decimals, and notes their bounds while they are numbers.
- */
+/* Makes a flat vector of the bytes that store wide decimals, and notes their bounds while they are
+ * numbers. */
 static tarn_status decimals_as_strings(tarn_chunk_encoder *chunk, tarn_arena *scratch,
                                        const tarn_shredded *in, tarn_vector *out, tarn_error *err) {
     const tarn_i128 *decimals = in->vector->data;

@@ -72,8 +72,8 @@ static tarn_status find_keys(const merge *m, tarn_expr_list *target_sides, tarn_
     return TARN_OK;
 }
 
-/* Limits the target to the range of the source's keys. That prunes files, and lets rivals change the others.
- */
+/* Limits the target to the range of the source's keys. That prunes files, and lets rivals change the
+ * others. */
 static tarn_status narrow_target(merge *m) {
     tarn_query *q = m->change.q;
     tarn_expr_list keys = {0}, sources = {0};

@@ -90,8 +90,8 @@ static int compare_edges(const void *a, const void *b) {
     return (x->key > y->key) - (x->key < y->key);
 }
 
-/* Whether no edge lies strictly between the two of another segment, nor do two segments span the same keys.
- */
+/* Whether no edge lies strictly between the two of another segment, nor do two segments span the same
+ * keys. */
 static bool lie_apart(const edge *edges, size_t count) {
     for (size_t i = 0, end, spanning = 0; i < count; i = end) {
         size_t ending = 0, starting = 0;

@@ -100,8 +100,8 @@ static ALWAYS_INLINE uint64_t differences_in_16(const char *a, const char *b, si
            (tarn_load_u64(a + at + 8) ^ tarn_load_u64(b + at + 8));
 }
 
-/* Nearly all that get here are equal, so text of the usual lengths is compared whole, with no call or branch.
- */
+/* Nearly all that get here are equal, so text of the usual lengths is compared whole, with no call or
+ * branch. */
 static ALWAYS_INLINE bool strings_equal(const tarn_string *a, const tarn_string *b) {
     size_t length = a->length;
     if (length < 16 || length > 48 || length != b->length) return tarn_string_equal(a, b);

@@ -10,8 +10,8 @@
 #include "exec/spill/spool.h"
 
 /* A thread's groups start within the nearest caches, and grow only while rows keep finding their group. Past
- * the last cache, partitioning is quicker than hashing, unless the keys are long or index the memo's array.
- */
+ * the last cache, partitioning is quicker than hashing, unless the keys are long or index the memo's
+ * array. */
 #define FIRST_GROUP_LIMIT ((size_t)64 << 10)
 #define MAX_HASHED_BYTES ((size_t)16 << 20)
 #define MAX_INPUT_BYTES ((size_t)128 << 20)

@@ -28,8 +28,8 @@ MUST_USE tarn_status tarn_partition_writer_close(tarn_partition_writer *writer, 
 bool tarn_partitions_are_empty(const tarn_partitions *partitions);
 MUST_USE tarn_status tarn_partitions_finish(tarn_partitions *partitions, size_t *readers, tarn_error *err);
 
-/* Each partition goes to one of the readers, as sealed groups that last until its next call; NULL at the end.
- */
+/* Each partition goes to one of the readers, as sealed groups that last until its next call; NULL at the
+ * end. */
 MUST_USE tarn_status tarn_partition_reader_new(tarn_partitions *partitions, tarn_partition_reader **out,
                                                tarn_error *err);
 void tarn_partition_reader_free(tarn_partition_reader *reader);

@@ -142,8 +142,8 @@ static void record_chains(tarn_prober *p) {
     p->active_count = 0;
 }
 
-/* Looks in `index` for pairs that make IN null, for the unmatched rows whose own side of it is null or not.
- */
+/* Looks in `index` for pairs that make IN null, for the unmatched rows whose own side of it is null or
+ * not. */
 static tarn_status find_unknown(tarn_prober *p, const tarn_join_index *index, bool member_is_null,
                                 tarn_arena *arena, tarn_error *err) {
     const tarn_join_spec *spec = p->spec;
@@ -178,8 +178,8 @@ static tarn_status finish_batch(tarn_prober *p, tarn_arena *arena, tarn_batch *o
                : TARN_OK;
 }
 
-/* An outer join in which no row has two matches gives its batch whole, the unmatched rows paired with nulls.
- */
+/* An outer join in which no row has two matches gives its batch whole, the unmatched rows paired with
+ * nulls. */
 static bool pad_with_nulls(tarn_prober *p) {
     if (!p->spec->probe.keep || p->table->index.next.data || p->states != p->own_states) return false;
     uint32_t matches[TARN_BATCH_ROWS], null_row = (uint32_t)p->table->all.rows;

@@ -23,8 +23,8 @@ typedef struct {
 MUST_USE tarn_status tarn_order_rows(const tarn_env *env, const tarn_batch *batch, tarn_ordering ordering,
                                      uint32_t *order, tarn_error *err);
 
-/* Negative if row `a_row` of the columns `a` comes before row `b_row` of `b`, positive if after, else zero.
- */
+/* Negative if row `a_row` of the columns `a` comes before row `b_row` of `b`, positive if after, else
+ * zero. */
 int tarn_order_compare(tarn_ordering ordering, const tarn_vector *a, size_t a_row, const tarn_vector *b,
                        size_t b_row);
 

@@ -186,8 +186,8 @@ static tarn_status load_run(const tarn_merge *merge, size_t piece, size_t run, t
     return TARN_OK;
 }
 
-/* Radix sorting the runs' parts, whose keys span a narrow range, is quicker than merging them by comparison.
- */
+/* Radix sorting the runs' parts, whose keys span a narrow range, is quicker than merging them by
+ * comparison. */
 tarn_status tarn_merge_piece(const tarn_merge *merge, size_t piece, tarn_ordered_rows *out, tarn_error *err) {
     const tarn_sort_shape *shape = merge->runs->shape;
     const tarn_env *env = &shape->query->env;

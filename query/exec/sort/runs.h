@@ -72,8 +72,8 @@ typedef struct {
     tarn_buffer order; /* a uint32_t for each row */
 } tarn_ordered_rows;
 
-/* Appends `count` rows of `v` to a column that may lag behind the `rows` of the others, where it was absent.
- */
+/* Appends `count` rows of `v` to a column that may lag behind the `rows` of the others, where it was
+ * absent. */
 MUST_USE tarn_status tarn_column_append_present(tarn_column *column, size_t rows, const tarn_vector *v,
                                                 size_t count, tarn_error *err);
 

@@ -2,8 +2,8 @@
  * lasts and move to a temporary file, compressed and checksummed, when it runs short.
  *
  * Threads append through a writer each. Once the writers are closed, any thread may read any chunk, any
- * number of times. A partition holds each writer's rows in the order given, and writers in the order closed.
- */
+ * number of times. A partition holds each writer's rows in the order given, and writers in the order
+ * closed. */
 #pragma once
 
 #include "plan/plan.h"
@@ -31,8 +31,8 @@ void tarn_spool_detach(tarn_spool *spool);
 /* The memory that one thread of one operator may plan on using for work that cannot spill. */
 size_t tarn_thread_share(const tarn_query *q);
 
-/* How many bits of a hash to partition by. Fewer partitions are quicker to fill, and smaller ones to work on.
- */
+/* How many bits of a hash to partition by. Fewer partitions are quicker to fill, and smaller ones to work
+ * on. */
 unsigned tarn_partition_bits(const tarn_query *q, double estimated_rows);
 
 /* Writing. A writer belongs to the spool, and to one thread at a time. */
@@ -67,8 +67,8 @@ typedef struct {
     const uint32_t *next, *end;
 } tarn_spool_chunks;
 
-/* The next of them, or no rows. It leaves the spool, and lasts until `arena` is reset or the drainer returns.
- */
+/* The next of them, or no rows. It leaves the spool, and lasts until `arena` is reset or the drainer
+ * returns. */
 MUST_USE tarn_status tarn_spool_chunks_take(tarn_spool_chunks *chunks, tarn_arena *arena, tarn_batch *out,
                                             tarn_error *err);
 

@@ -40,8 +40,8 @@ static tarn_status start_counting(tarn_staging *staging, size_t rows, uint32_t *
     return TARN_OK;
 }
 
-/* Each batch is put in order while it is in the cache, so that making chunks later reads whole cache lines.
- */
+/* Each batch is put in order while it is in the cache, so that making chunks later reads whole cache
+ * lines. */
 tarn_status tarn_staging_scatter(tarn_staging *staging, const tarn_batch *batch, const uint32_t *partitions,
                                  tarn_error *err) {
     size_t rows = batch->rows, partition_count = staging->partition_count;

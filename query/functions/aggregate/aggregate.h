@@ -94,8 +94,8 @@ struct tarn_aggregation {
     void (*update)(const tarn_update *update);
     void (*combine)(const tarn_aggregation *how, void *state, const void *other); /* in any order */
 
-    /* Without `update`, the function collects. Its rows are sorted by its first arguments, then by position.
-     */
+    /* Without `update`, the function collects. Its rows are sorted by its first arguments, then by
+     * position. */
     size_t sorted_count;
     uint64_t descending, nulls_last; /* a bit for each of them */
 

@@ -2,8 +2,8 @@
  * at the end, so that the order of the rows never decides whether a sum overflows. */
 #include "functions/aggregate/family.h"
 
-/* Rows take turns among this many partial sums, so that neighbours in one group do not wait for each other.
- */
+/* Rows take turns among this many partial sums, so that neighbours in one group do not wait for each
+ * other. */
 #define LANES 4
 /* A batch of values below this in magnitude cannot overflow 64 bits. */
 #define SMALL_MAGNITUDE ((uint64_t)1 << 50)

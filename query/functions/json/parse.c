@@ -45,8 +45,8 @@ static tarn_status malformed(tarn_call *c, tarn_text text) {
                      tarn_type_name(c->expr->type).text);
 }
 
-/* Text that does not fit gives a struct of nulls, or a null array or map. A lone object is an array of one.
- */
+/* Text that does not fit gives a struct of nulls, or a null array or map. A lone object is an array of
+ * one. */
 static tarn_status append_json(tarn_call *c, tarn_text text, tarn_column *out) {
     tarn_format_state *state = c->state;
     const tarn_type *type = out->type;

@@ -3,8 +3,8 @@
 
 #include "functions/scalar/text.h"
 
-/* The magnitude is 0.ddd times 10 to the power `point`. The first and last digits are not 0; zero has none.
- */
+/* The magnitude is 0.ddd times 10 to the power `point`. The first and last digits are not 0; zero has
+ * none. */
 typedef struct {
     bool negative;
     int count, point;

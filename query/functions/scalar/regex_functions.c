@@ -83,8 +83,8 @@ static tarn_status regexp_extract_all(tarn_call *c, size_t row) {
     return TARN_OK;
 }
 
-/* Reads what follows a `$`: a name in braces, or as many digits as still name a group. Negative if neither.
- */
+/* Reads what follows a `$`: a name in braces, or as many digits as still name a group. Negative if
+ * neither. */
 static int64_t read_group_reference(const tarn_regex *regex, tarn_text text, size_t *at) {
     const char *close =
         *at < text.length && text.data[*at] == '{' ? memchr(text.data + *at, '}', text.length - *at) : NULL;

@@ -131,8 +131,8 @@ static bool has_flag(const translator *t, char flag) {
     return t->flags[t->depth] >> (strchr(FLAG_LETTERS, flag) - FLAG_LETTERS) & 1;
 }
 
-/* Opens a group, or sets flags for the rest of this one. PCRE2 is told only those that it reads as Java does.
- */
+/* Opens a group, or sets flags for the rest of this one. PCRE2 is told only those that it reads as Java
+ * does. */
 static tarn_status translate_opening(translator *t) {
     uint8_t flags = t->flags[t->depth];
     bool has_flags = looking_at(t, "(?"), clearing = false;

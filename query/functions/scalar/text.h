@@ -68,8 +68,8 @@ static inline tarn_status tarn_return_part(tarn_call *c, size_t row, tarn_text t
     return tarn_return_view(c, row, text.data, text.length);
 }
 
-/* The first offset, `from` or later, at which `wanted` occurs; TARN_NOWHERE if none. Both texts are padded.
- */
+/* The first offset, `from` or later, at which `wanted` occurs; TARN_NOWHERE if none. Both texts are
+ * padded. */
 size_t tarn_text_find(const tarn_call *c, tarn_text text, size_t from, tarn_text wanted);
 
 /* Whether `text` is `word` but for the case of ASCII letters. */

@@ -133,8 +133,8 @@ static tarn_status describe_column(tarn_query *q, const tarn_file_set *set, cons
     return count_distinct(q, set, footer, (size_t)leaf, 2 * apart >= groups, out);
 }
 
-/* An estimate must not fail a statement that will never read the column, or that can say more of its fault.
- */
+/* An estimate must not fail a statement that will never read the column, or that can say more of its
+ * fault. */
 static tarn_status unless_bad_file(tarn_status status) {
     return status == TARN_NO_MEMORY || status == TARN_CANCELLED ? status : TARN_OK;
 }

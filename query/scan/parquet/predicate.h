@@ -7,8 +7,8 @@ typedef struct {
     const tarn_plan *scan;
     const int32_t
         *columns; /* for each of the scan's reads, the predicate's column; -1 if it may not be tested */
-    /* If set, the columns are its fields, and so structs have all their fields, even those that reads omit.
-     */
+    /* If set, the columns are its fields, and so structs have all their fields, even those that reads
+     * omit. */
     const tarn_type *schema;
     tarn_arena *arena;
     tarn_error *err;

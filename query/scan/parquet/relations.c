@@ -223,8 +223,8 @@ static tarn_status add_partition_columns(tarn_query *q, tarn_file_set *set, cons
     return TARN_OK;
 }
 
-/* Only the log says which of a table's files and rows count. A file that is named outright may still be read.
- */
+/* Only the log says which of a table's files and rows count. A file that is named outright may still be
+ * read. */
 static tarn_status refuse_table_files(tarn_query *q, const char *named, const tarn_listed_file *files,
                                       size_t count) {
     const char *checked = NULL;

@@ -19,8 +19,8 @@ MUST_USE tarn_status tarn_row_filter_new(const tarn_query *q, const tarn_predica
                                          tarn_column_fetcher fetch, void *context, tarn_row_filter **out);
 void tarn_row_filter_free(tarn_row_filter *filter); /* accepts NULL */
 
-/* Sets aside, until the next call, the conditions that a row group's statistics show all of its rows to meet.
- */
+/* Sets aside, until the next call, the conditions that a row group's statistics show all of its rows to
+ * meet. */
 void tarn_row_filter_enter_group(tarn_row_filter *filter, const tarn_parquet_projection *projection,
                                  size_t row_group);
 

@@ -26,8 +26,8 @@ uint64_t tarn_splits_parts_of(const tarn_splits *splits, size_t place);
  * is left where the search of any later split may start. */
 bool tarn_splits_next_part(const tarn_splits *splits, uint64_t split, size_t *place, tarn_file_part *out);
 
-/* The row at which a part starts: that of a row group, or of one of up to `most_pieces` of a very long one.
- */
+/* The row at which a part starts: that of a row group, or of one of up to `most_pieces` of a very long
+ * one. */
 uint64_t tarn_part_first_row(const tarn_parquet_metadata *metadata, uint64_t part, uint64_t parts,
                              size_t most_pieces);
 
