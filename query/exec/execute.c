@@ -82,6 +82,14 @@ static tarn_status advance(void *shared, size_t thread, uint64_t morsel, tarn_er
     return status;
 }
 
+/* The rows that a reader gets before an error are the start of the result, with no gap. */
+static void abandon(void *shared) {
+    result *r = shared;
+    pthread_mutex_lock(&r->lock);
+    r->failed = true;
+    pthread_mutex_unlock(&r->lock);
+}
+
 static tarn_status enqueue(result *r, tarn_task *task, const tarn_batch *in) {
     SCOPED(tarn_arena_done) tarn_arena arena = {.budget = task->budget};
     queued *item;
@@ -134,6 +142,7 @@ tarn_status tarn_execute(tarn_query *q, tarn_plan *plan, tarn_consumer consume, 
     r->consume = consume;
     r->context = context;
     stage.advance = advance;
+    stage.abandon = abandon;
     return tarn_push_plan(&(tarn_executor){.query = q}, plan, &stage);
 }
 

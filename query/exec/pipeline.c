@@ -223,6 +223,7 @@ static tarn_status work(void *context, size_t thread, tarn_error *err) {
     }
     tarn_status status = drain_source(&w);
     if (status) atomic_store(&p->failed, true);
+    if (atomic_load(&p->failed) && p->sink->abandon) p->sink->abandon(p->sink->shared);
     /* Others may be waiting for this thread's turn to pass, whether it failed or not. */
     tarn_error later;
     tarn_status ended = advance(p, thread, UINT64_MAX, status ? &later : err);

@@ -19,6 +19,7 @@ typedef struct tarn_stage {
     atomic_bool finished;  /* it wants no more input */
     /* Optional, for a sink that restores the source's order: `thread` will bring no morsel below `morsel`. */
     tarn_status (*advance)(void *shared, size_t thread, uint64_t morsel, tarn_error *err);
+    void (*abandon)(void *shared); /* with `advance`: a failure leaves some morsel unfinished */
 } tarn_stage;
 
 typedef struct tarn_cte tarn_cte;

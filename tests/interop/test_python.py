@@ -373,7 +373,8 @@ def test_a_capsule_streams_and_makes_way(db):
         ids += batch[0].to_pylist()
         assert pa.total_allocated_bytes() - before < 8 << 20
     assert ids == list(range(40000))
-    late = pa.RecordBatchReader.from_stream(db.sql("SELECT 1 div (id - 500000) FROM range(600000)"))
-    assert db.range(2).count() == 2
+    with tarndb.connect("single", threads=1) as single:
+        late = pa.RecordBatchReader.from_stream(single.sql("SELECT 1 div (id - 500000) FROM range(600000)"))
+        assert single.range(2).count() == 2
     with pytest.raises(Exception, match="DIVIDE_BY_ZERO"):
         late.read_all()

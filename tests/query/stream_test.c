@@ -1,4 +1,6 @@
 /* Arrow streams out of a session, and into one. */
+#include <stdio.h>
+
 #include "arrow/export.h"
 #include "session/session.h"
 #include "sql_fixture.h"
@@ -46,6 +48,28 @@ Test(stream, closing_the_session_is_an_error_and_not_the_end) {
     stream.release(&stream);
     cr_assert_str_eq(schema.children[0]->name, "id");
     cr_assert_eq(((const int64_t *)first.children[0]->buffers[1])[5], 5);
+}
+
+static tarn_status expect_next_ids(void *context, tarn_result *result, tarn_error *problem) {
+    long *next = context;
+    const char *text;
+    size_t length, rows = tarn_result_rows(result);
+    if (!rows) return TARN_OK;
+    TRY(tarn_result_text(result, rows - 1, 0, &text, &length, problem));
+    *next += (long)rows;
+    cr_expect_eq(strtol(text, NULL, 10), *next - 1);
+    return TARN_OK;
+}
+
+Test(stream, the_rows_before_an_error_have_no_gap) {
+    for (long failing = 60000; failing < 400000; failing += 17000) {
+        char sql[128];
+        long next = 0;
+        snprintf(sql, sizeof sql, "SELECT id, md5(string(1 div (id - %ld))) FROM range(500000)", failing);
+        tarn_receiver receiver = {&next, .rows = expect_next_ids};
+        ASSERT_FAILS(tarn_sql(other, sql, strlen(sql), NULL, &receiver, &err), TARN_INVALID, "zero");
+        cr_assert_leq(next, failing);
+    }
 }
 
 Test(stream, a_registered_one_is_whole_or_absent_and_freed_with_its_view) {
