@@ -102,3 +102,17 @@ Test(operator_memory, finishes_within_a_small_limit) {
     }
     close_session(&s);
 }
+
+Test(operator_memory, a_sorted_write_finishes_within_a_small_limit) {
+    test_session s;
+    tarn_error err;
+    open_session(&s, 2, (size_t)32 << 20, "false");
+    ASSERT_OK(
+        run(&s,
+            "CREATE TABLE t TBLPROPERTIES ('tarn.sortBy' = 'k') AS "
+            "SELECT xxhash64(id) AS k, md5(string(id)) AS a, id, sha1(string(id)) AS b FROM range(400000);"
+            "SELECT sum(id) FROM t",
+            &err));
+    cr_assert_str_eq(s.answer, "79999800000");
+    close_session(&s);
+}

@@ -305,7 +305,6 @@ static tarn_status combine(tarn_task *task) {
 static tarn_status finish(tarn_task *task) {
     sink_shared *shared = task->shared;
     if (shared->sorted_rows) {
-        TRY(tarn_sorter_finish(shared->sorter, task->err));
         TRY(tarn_text_codes_finish(&shared->codes, task->err));
         TRY(tarn_sink_write_sorted(&shared->files, shared->sorter, &shared->codes, shared->sorted_rows,
                                    settings_of(task)->sources.count, task->err));

@@ -3,6 +3,9 @@
 #include "core/pool.h"
 #include "core/turns.h"
 
+/* A thread holds two row groups and a piece of the sorter's, in buffers with room to grow. None can spill. */
+#define GROUPS_PER_WRITER 16
+
 /* The sorter's pieces are dealt out in stretches of about one row group. */
 typedef struct {
     tarn_sink_files *files;
@@ -112,9 +115,18 @@ static tarn_status write_stretches(void *context, UNUSED size_t index, tarn_erro
     return status;
 }
 
+static size_t writer_bytes(const tarn_sink_files *files, const tarn_sorter *sorter) {
+    const tarn_parquet_write_options *options = tarn_parquet_layout_options(files->layout);
+    return GROUPS_PER_WRITER * MIN(options->group_bytes, options->group_rows * tarn_sorter_row_bytes(sorter));
+}
+
 tarn_status tarn_sink_write_sorted(tarn_sink_files *files, tarn_sorter *sorter, const tarn_text_codes *codes,
                                    uint64_t rows, size_t id_column, tarn_error *err) {
-    size_t threads = tarn_pool_threads(files->env->pool);
+    size_t each = writer_bytes(files, sorter);
+    TRY(tarn_sorter_make_room(sorter, each, err));
+    TRY(tarn_sorter_finish(sorter, err));
+    size_t affordable = MAX(tarn_budget_left(files->env->budget) / each, 1);
+    size_t threads = MIN(tarn_pool_threads(files->env->pool), affordable);
     /* Pieces vary in size, and a stretch just over a row group would leave a sliver. */
     size_t stretch_rows = tarn_parquet_layout_options(files->layout)->group_rows * 3 / 4;
     size_t stretches = MAX(rows / stretch_rows + 1, MIN(files->destinations.count / 4, 2 * threads));

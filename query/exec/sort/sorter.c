@@ -222,6 +222,16 @@ static tarn_status reduce_runs(tarn_sorter *sorter, size_t fan_in, tarn_error *e
     return TARN_OK;
 }
 
+size_t tarn_sorter_row_bytes(const tarn_sorter *sorter) {
+    tarn_spool_size size = tarn_spool_total_size(sorter->runs.spool);
+    return size.bytes / MAX(size.rows, 1) + 1;
+}
+
+tarn_status tarn_sorter_make_room(tarn_sorter *sorter, size_t bytes, tarn_error *err) {
+    bool has_room = tarn_budget_left(sorter->arena.budget) >= bytes;
+    return has_room ? TARN_OK : tarn_spool_spill(sorter->runs.spool, err);
+}
+
 tarn_status tarn_sorter_finish(tarn_sorter *sorter, tarn_error *err) {
     tarn_runs *runs = &sorter->runs;
     /* The readers need room, and so do the operators that they feed. */

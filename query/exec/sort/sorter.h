@@ -23,8 +23,8 @@ MUST_USE tarn_status tarn_sorter_open(tarn_sorter *sorter, tarn_sorter_input **o
 
 /* Copies a batch of any shape, and spills by itself when memory is short. Equal rows are ordered by `morsel`,
  * which for one input never falls, and then as they came; pass 0 if there is one input. A column that is not
- * a key may be absent (see chunk.h); it is read as absent, or among other rows as nulls with zeroed values.
- */
+ * a key may be absent (see chunk.h); it is read as absent, or among other rows as nulls with zeroed
+ * values. */
 MUST_USE tarn_status tarn_sorter_add(tarn_sorter_input *input, const tarn_batch *batch, uint64_t morsel,
                                      tarn_error *err);
 
@@ -33,6 +33,11 @@ MUST_USE tarn_status tarn_sorter_spill(tarn_sorter_input *input, tarn_error *err
 
 /* Hands the input's rows to the sorter and frees it. Threads may close theirs at the same time. */
 MUST_USE tarn_status tarn_sorter_close(tarn_sorter_input *input, tarn_error *err);
+
+/* The mean size of the closed inputs' rows; at least 1. */
+size_t tarn_sorter_row_bytes(const tarn_sorter *sorter);
+/* Moves the closed inputs' rows to disk, unless so many bytes are free for whatever will take them. */
+MUST_USE tarn_status tarn_sorter_make_room(tarn_sorter *sorter, size_t bytes, tarn_error *err);
 
 /* Once, after every input is closed. May use the pool. */
 MUST_USE tarn_status tarn_sorter_finish(tarn_sorter *sorter, tarn_error *err);
@@ -43,8 +48,8 @@ size_t tarn_sorter_piece_count(const tarn_sorter *sorter);
 MUST_USE tarn_status tarn_sorter_reader_new(tarn_sorter *sorter, tarn_sorter_reader **out, tarn_error *err);
 void tarn_sorter_reader_free(tarn_sorter_reader *reader); /* accepts NULL */
 
-/* Makes a reader that is new or at its end read just these pieces, one at least, whatever others have taken.
- */
+/* Makes a reader that is new or at its end read just these pieces, one at least, whatever others have
+ * taken. */
 void tarn_sorter_reader_set_range(tarn_sorter_reader *reader, size_t first_piece, size_t end_piece);
 
 /* Up to TARN_BATCH_ROWS flat rows, valid until the next call; none at the end. `*piece`, unless NULL, gets
