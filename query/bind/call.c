@@ -1,4 +1,5 @@
 /* Calls of functions and operators, with their lambdas. */
+#include <fnmatch.h>
 #include <strings.h>
 
 #include "bind/select.h"
@@ -7,9 +8,44 @@
 #define MAX_LAMBDA_PARAMETERS 3
 #define LARGE_ARGUMENTS 8 /* nodes */
 
+/* Spark's functions that Tarn lacks. Their callers should not be told that they mistyped. */
+static bool is_unsupported(const char *name) {
+    static const char *const patterns[] = {
+        "*aes_??crypt",
+        "approx_top_k*",
+        "bitmap_*",
+        "collat*",
+        "count_min_sketch",
+        "histogram_numeric",
+        "hll_*",
+        "input_file_block_*",
+        "java_method",
+        "kll_*",
+        "*parse_json",
+        "*reflect",
+        "sentences",
+        "st_*",
+        "theta_*",
+        "time_diff",
+        "time_trunc",
+        "*variant*",
+        "window_time",
+        "xpath*",
+        "*_avro",
+        "*_protobuf",
+        "*_xml",
+    };
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0) return true;
+    return false;
+}
+
 tarn_status tarn_bind_find_function(tarn_query *q, const tarn_ast_expr *call, const tarn_function **out) {
     *out = tarn_function_find(call->name);
     if (*out) return TARN_OK;
+    if (is_unsupported(call->name))
+        return tarn_query_fail(q, call->position, "UNSUPPORTED_FEATURE", "the function `%s` is not supported",
+                               call->name);
     tarn_suggestions nearest = {.wanted = call->name};
     const tarn_function *function;
     for (size_t i = 0; (function = tarn_function_at(i)); i++)

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "functions/coerce.h"
+#include "plan/special_time.h"
 
 static bool is_datetime(const tarn_type *type) {
     return type->id == TARN_DATE || tarn_type_is_timestamp(type);
@@ -91,12 +92,22 @@ bool tarn_type_identical(const tarn_type *a, const tarn_type *b) {
     return a == b || (tarn_type_equal(a, b) && same_field_names(a, b));
 }
 
+static bool is_special_time(const tarn_query *q, const tarn_expr *expr, const tarn_type *type,
+                            tarn_value *out) {
+    if (expr->kind != TARN_EXPR_CONSTANT || expr->type->id != TARN_STRING) return false;
+    tarn_value word = tarn_vector_get(expr->constant, 0);
+    return tarn_parse_special_time(q, type->id, tarn_string_data(&word.text), word.text.length, out);
+}
+
 tarn_status tarn_cast(tarn_query *q, tarn_expr **expr, const tarn_type *type, tarn_cast_mode mode) {
     if (tarn_type_identical((*expr)->type, type)) return TARN_OK;
     TRY(check_cast(q, *expr, type, mode));
     tarn_expr *cast;
+    tarn_value time;
     if (tarn_expr_is_null_constant(*expr)) {
         TRY_ALLOC(cast = tarn_expr_null(q, type), q->err);
+    } else if (is_special_time(q, *expr, type, &time)) {
+        TRY_ALLOC(cast = tarn_expr_value(q, type, &time), q->err);
     } else {
         TRY_ALLOC(cast = tarn_expr_new(q, TARN_EXPR_CAST, type, expr, 1), q->err);
         cast->cast_mode = mode;

@@ -8,4 +8,5 @@ query_sources += files(
   'plan_text.c',
   'profile.c',
   'query.c',
+  'special_time.c',
 )

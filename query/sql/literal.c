@@ -1,8 +1,8 @@
 /* Strings, numbers and typed literals. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "core/value_text.h"
+#include "plan/special_time.h"
 #include "sql/syntax.h"
 
 /* The value of `count` digits in `base`, or -1 if they are not all there. */
@@ -203,27 +203,8 @@ static bool parse_hex(tarn_parser *p, const char *text, size_t length, tarn_valu
     return true;
 }
 
-/* DATE 'today' and its kind. */
-static bool parse_special_time(const tarn_query *q, tarn_type_id id, const char *text, tarn_value *out) {
-    static const char *const days[] = {"yesterday", "today", "tomorrow"};
-    const tarn_time_zone *zone = q->settings->time_zone;
-    int64_t local = tarn_utc_to_local(zone, q->now);
-    size_t day = 0;
-    while (day < COUNT_OF(days) && strcasecmp(text, days[day]) != 0) day++;
-    if (strcasecmp(text, "epoch") == 0) return true;
-    if (day < COUNT_OF(days))
-        local = (tarn_days_from_micros(local) + (int64_t)day - 1) * TARN_MICROS_PER_DAY;
-    else if (strcasecmp(text, "now") != 0)
-        return false;
-    out->integer = id == TARN_DATE            ? tarn_days_from_micros(local)
-                   : id == TARN_TIMESTAMP_NTZ ? local
-                   : day < COUNT_OF(days)     ? tarn_local_to_utc(zone, local)
-                                              : q->now;
-    return true;
-}
-
 static bool parse_time(tarn_parser *p, tarn_type_id id, const char *text, size_t length, tarn_value *out) {
-    if (id != TARN_TIME && parse_special_time(p->q, id, text, out)) return true;
+    if (tarn_parse_special_time(p->q, id, text, length, out)) return true;
     SCOPED(tarn_zones_done)
     tarn_zones zones = {.session = p->q->settings->time_zone, .arena = {.budget = p->q->env.budget}};
     tarn_parse_result result = tarn_value_parse(tarn_type_of(id), text, length, &zones, out);

@@ -175,6 +175,7 @@ static tarn_status operand_type(tarn_query *q, const tarn_expr *call, char sign,
     const tarn_type *a = call->args[0]->type, *b = call->args[1]->type, *real = tarn_type_of(TARN_DOUBLE);
     if (!q->settings->ansi && a->id == TARN_STRING) a = real;
     if (!q->settings->ansi && b->id == TARN_STRING) b = real;
+    if (sign == '/' && a->id == TARN_NULL) a = real;
     TRY(tarn_common_type(q, a, b, out));
     if (*out && (*out)->id == TARN_NULL)
         *out = tarn_type_of(sign == TARN_SIGN_DIV ? TARN_BIGINT : TARN_DOUBLE);

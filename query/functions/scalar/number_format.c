@@ -95,14 +95,9 @@ static tarn_status to_char(tarn_call *c, size_t row) {
     return tarn_return_buffer(c, row);
 }
 
-static bool take_symbol(tarn_text *text, const char *symbol) {
-    while (text->length && isspace((unsigned char)*text->data)) *text = tarn_text_from(*text, 1);
-    return take(text, symbol);
-}
-
 static bool take_minus(tarn_text *text, sign_style style) {
-    if (style == ANY_SIGN && take_symbol(text, "+")) return false;
-    return (style == ANY_SIGN || style == MINUS_ONLY) && take_symbol(text, "-");
+    if (style == ANY_SIGN && take(text, "+")) return false;
+    return (style == ANY_SIGN || style == MINUS_ONLY) && take(text, "-");
 }
 
 /* Groups are matched from the right. One whose format starts with 0 needs all its digits. */
@@ -111,7 +106,8 @@ static bool groups_match(tarn_text format, tarn_text written) {
     while (format_end) {
         size_t allowed = 0, found = 0;
         while (format_end && is_digit_symbol(format.data[format_end - 1])) format_end--, allowed++;
-        while (written_end && written.data[written_end - 1] != ',') written_end--, found++;
+        while (written_end && written.data[written_end - 1] != ',')
+            found += !isspace((unsigned char)written.data[--written_end]);
         if (found > allowed || (format.data[format_end] == '0' && found < allowed)) return false;
         if (written_end && !format_end) return false;
         format_end -= format_end > 0;
@@ -120,29 +116,40 @@ static bool groups_match(tarn_text format, tarn_text written) {
     return !written.length || format.length;
 }
 
+/* As in Spark, spaces may stand anywhere among the digits, and nowhere else. */
+static tarn_text take_digits(tarn_text *text, bool has_commas) {
+    tarn_text run = {text->data, 0};
+    for (; run.length < text->length; run.length++) {
+        unsigned char next = (unsigned char)text->data[run.length];
+        if (!isdigit(next) && !isspace(next) && !(has_commas && next == ',')) break;
+    }
+    *text = tarn_text_from(*text, run.length);
+    return run;
+}
+
+/* Gives their number. Those past `most` are only counted. */
+static size_t add_digits(tarn_text run, size_t most, tarn_i128 *value) {
+    size_t count = 0;
+    for (size_t at = 0; at < run.length; at++)
+        if (isdigit((unsigned char)run.data[at]) && count++ < most)
+            *value = *value * 10 + (run.data[at] - '0');
+    return count;
+}
+
 static bool read_number(const number_format *f, tarn_text text, tarn_i128 *out) {
-    bool bracketed = f->sign_after == BRACKETS && take_symbol(&text, "<");
+    bool bracketed = f->sign_after == BRACKETS && take(&text, "<");
     bool negative = bracketed || take_minus(&text, f->sign_before);
-    if (!take_symbol(&text, f->has_currency ? "$" : "")) return false;
-    take_symbol(&text, "");
-    tarn_text whole = {text.data, 0};
-    while (whole.length < text.length &&
-           (isdigit((unsigned char)text.data[whole.length]) || text.data[whole.length] == ','))
-        whole.length++;
+    if (f->has_currency && !take(&text, "$")) return false;
+    tarn_text whole = take_digits(&text, true);
     if (!groups_match(f->whole, whole)) return false;
     tarn_i128 value = 0;
-    int digits = 0, places = 0;
-    for (size_t at = 0; at < whole.length; at++)
-        if (whole.data[at] != ',') value = value * 10 + (whole.data[at] - '0'), digits++;
-    text = tarn_text_from(text, whole.length);
+    size_t digits = add_digits(whole, (size_t)f->whole_digits, &value), places = 0;
     if (f->has_point && take(&text, "."))
-        for (; text.length && isdigit((unsigned char)*text.data) && places < f->places;
-             text = tarn_text_from(text, 1), places++)
-            value = value * 10 + (*text.data - '0');
+        places = add_digits(take_digits(&text, false), (size_t)f->places, &value);
+    if (digits > (size_t)f->whole_digits || places > (size_t)f->places) return false;
     negative |= take_minus(&text, f->sign_after);
-    *out = (negative ? -value : value) * tarn_powers_of_ten[f->places - places];
-    return digits + places && take_symbol(&text, bracketed ? ">" : "") && take_symbol(&text, "") &&
-           !text.length;
+    *out = (negative ? -value : value) * tarn_powers_of_ten[(size_t)f->places - places];
+    return digits + places && (!bracketed || take(&text, ">")) && !text.length;
 }
 
 static tarn_status to_number(tarn_call *c, size_t row) {
