@@ -148,7 +148,7 @@ tarn_ast_query *tarn_syntax_values(tarn_parser *p) {
     do {
         tarn_ast_expr *row = tarn_syntax_expr(p);
         tarn_ast_exprs values = {0};
-        if (!p->status && row->kind == TARN_AST_CALL && strcmp(row->name, "struct") == 0)
+        if (!p->status && row->kind == TARN_AST_CALL && row->args.count && strcmp(row->name, "struct") == 0)
             values = row->args;
         else
             ADD(p, values, row);
