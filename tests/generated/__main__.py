@@ -25,7 +25,7 @@ def main() -> int:
     arguments = parser.parse_args()
     outcomes: Counter[str] = Counter()
     seed = arguments.seed
-    while outcomes.total() - outcomes["not answered by DuckDB"] < arguments.queries:
+    while outcomes["agree on rows"] + outcomes["agree on no rows"] + outcomes["disagree"] < arguments.queries:
         with tempfile.TemporaryDirectory() as folder:
             for outcome, details in check_seed(
                 arguments.tarn.resolve(), Path(folder), seed, QUERIES_PER_SEED

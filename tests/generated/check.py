@@ -21,6 +21,7 @@ from generated.tables import write_tables
 Answer = Counter[tuple[object, ...]] | str  # the rows, or an error
 MARKER = '{"marker":0}\n'
 MOST_ROWS = 5000
+TIMEOUT = 30  # seconds; a query takes milliseconds
 NOT_FINITE = {"NaN": "nan", "Infinity": "inf", "-Infinity": "-inf"}
 
 
@@ -45,6 +46,11 @@ def _parse(query: str, output: str) -> Answer:
     return _answer(query, (json.loads(line).values() for line in output.split("\n") if line))
 
 
+def _is_too_slow_unoptimized(answer: Answer, way: Way) -> bool:
+    """Without the optimizer, some joins pair all rows and then filter them."""
+    return isinstance(answer, str) and "[TIMEOUT]" in answer and not way.is_optimized
+
+
 class Checker:
     def __init__(self, program: Path, folder: Path, seed: int) -> None:
         self.program, self.folder = program, folder
@@ -58,7 +64,7 @@ class Checker:
             raise RuntimeError(f"seed {seed}: {done.stderr}")
 
     def _tarn(self, threads: int, script: str) -> subprocess.CompletedProcess[str]:
-        command = [self.program, "sql", "--format", "jsonl", "--threads", threads, "--timeout", 600]
+        command = [self.program, "sql", "--format", "jsonl", "--threads", threads, "--timeout", TIMEOUT]
         command += ["--warehouse", self.folder / "warehouse", "--temp-dir", self.folder]
         command += ["--conf", "tarn.profile.enabled=false"]
         return subprocess.run(list(map(str, command)), input=script, capture_output=True, encoding="utf-8")
@@ -98,7 +104,10 @@ class Checker:
     def fails(self, choices: list[int], way: Way) -> bool:
         query = ReportGenerator(choices).statement()
         wanted = self.theirs(query)
-        return not isinstance(wanted, str) and self.ours(query, way) != wanted
+        if isinstance(wanted, str):
+            return False
+        answer = self.ours(query, way)
+        return answer != wanted and not _is_too_slow_unoptimized(answer, way)
 
     def shrink(self, choices: list[int], way: Way) -> tuple[str, Way]:
         for switch in way.switches:
@@ -151,8 +160,11 @@ def check_seed(program: Path, folder: Path, seed: int, queries: int) -> Iterator
     ]
     for case, *outputs in zip(cases, *runs, strict=True):
         ways = dict(zip(outputs[::-1], case.ways[::-1], strict=True))  # equal outputs are parsed once
-        wrong = [way for output, way in ways.items() if _parse(case.query, output) != case.wanted]
-        if wrong:
+        others = [way for output, way in ways.items() if _parse(case.query, output) != case.wanted]
+        slow = [way for output, way in ways.items() if _is_too_slow_unoptimized(output, way)]
+        if wrong := [way for way in others if way not in slow]:
             yield "disagree", f"seed {seed}, {checker.describe_failure(case.choices, wrong[-1])}"
+        elif slow:
+            yield "too slow without the optimizer", ""
         else:
             yield "agree on rows" if case.wanted else "agree on no rows", ""

@@ -22,6 +22,10 @@ class Way:
     threads: int
     switches: tuple[str, ...] = ()
 
+    @property
+    def is_optimized(self) -> bool:
+        return not any("disabledRules" in switch for switch in self.switches)
+
     def script(self, query: str) -> str:
         return "; ".join(["RESET", "USE default", *self.switches, query])
 
