@@ -5,6 +5,7 @@ import math
 import random
 import re
 import subprocess
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ Answer = Counter[tuple[object, ...]] | str  # the rows, or an error
 MARKER = '{"marker":0}\n'
 MOST_ROWS = 5000
 TIMEOUT = 30  # seconds; a query takes milliseconds
+PEER_TIMEOUT = 5
 NOT_FINITE = {"NaN": "nan", "Infinity": "inf", "-Infinity": "-inf"}
 
 
@@ -95,10 +97,14 @@ class Checker:
         return _parse(query, self.outputs(way.threads, [way.script(query)])[0])
 
     def theirs(self, query: str) -> Answer:
+        alarm = threading.Timer(PEER_TIMEOUT, self.peer.interrupt)
+        alarm.start()
         try:
             rows = self.peer.execute(query).fetchmany(MOST_ROWS)
         except duckdb.Error as error:
             return str(error)
+        finally:
+            alarm.cancel()
         return _answer(query, rows) if len(rows) < MOST_ROWS else "too many rows"
 
     def fails(self, choices: list[int], way: Way) -> bool:
@@ -143,7 +149,7 @@ class Case:
 
 
 def check_seed(program: Path, folder: Path, seed: int, queries: int) -> Iterator[tuple[str, str]]:
-    """Yields each query's outcome and, for one that disagrees, a description."""
+    """Yields each query's outcome and, for one that disagrees or is too slow, a description."""
     checker, chance, cases = Checker(program, folder, seed), random.Random(seed), []
     rules = checker.rules()
     for _ in range(queries):
@@ -165,6 +171,6 @@ def check_seed(program: Path, folder: Path, seed: int, queries: int) -> Iterator
         if wrong := [way for way in others if way not in slow]:
             yield "disagree", f"seed {seed}, {checker.describe_failure(case.choices, wrong[-1])}"
         elif slow:
-            yield "too slow without the optimizer", ""
+            yield "too slow without the optimizer", f"seed {seed}, too slow: {slow[0].script(case.query)}"
         else:
             yield "agree on rows" if case.wanted else "agree on no rows", ""
