@@ -138,6 +138,8 @@ tarn_status tarn_s3_end_open(tarn_s3_request **request, tarn_file **out, tarn_er
         tail->body.size = tail->object_size = 0;
     else
         TRY(status);
+    if (tail->object_size > INT64_MAX) /* sums of offsets must not wrap */
+        return tarn_fail(err, TARN_IO, "IO_ERROR", "the store gives %s an impossible size", tail->path);
     object *o;
     TRY_ALLOC(o = tarn_object_alloc(tail->client->env.budget, sizeof *o), err);
     o->file = (tarn_file){tail->path, MAX(tail->object_size, tail->body.size), read_ranges, close_object};
