@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.harness import Bench
 
 DOCS = Path(__file__).parents[2] / "docs"
-TICKS = (1, 2, 3, 5, 10, 20, 40)
+TICKS = (1, 2, 3, 5, 10, 20, 50)
 LEFT, WIDTH, TOP, ROW = 470, 400, 44, 24
 
 

@@ -77,6 +77,7 @@ def _spark(tables: Tables) -> Ask:
     settings = {
         "spark.driver.memory": "8g",
         "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "error",
