@@ -4,14 +4,9 @@
 #include <snappy-c.h>
 
 #include "parquet/snappy.h"
+#include "parquet/varint.h"
 
 #define NEAR_OFFSETS 2048 /* a copy from nearer than this, of up to 11 bytes, has the short form */
-
-static uint8_t *put_length(uint8_t *out, size_t length) {
-    for (; length >= 0x80; length >>= 7) *out++ = (uint8_t)(length | 0x80);
-    *out++ = (uint8_t)length;
-    return out;
-}
 
 static uint8_t *put_literal(uint8_t *out, const uint8_t *bytes, size_t length) {
     if (!length) return out;
@@ -24,7 +19,7 @@ static uint8_t *put_literal(uint8_t *out, const uint8_t *bytes, size_t length) {
 }
 
 size_t tarn_snappy_store(const uint8_t *in, size_t size, uint8_t *out) {
-    return (size_t)(put_literal(put_length(out, size), in, size) - out);
+    return (size_t)(put_literal(tarn_put_varint(out, size), in, size) - out);
 }
 
 #ifdef __x86_64__
@@ -135,7 +130,7 @@ AVX2 static ALWAYS_INLINE void run_lanes(const uint8_t *in, lane *lanes, size_t 
 
 AVX2 static size_t compress_avx2(const uint8_t *in, size_t size, uint8_t *out) {
     lane lanes[LANES];
-    uint8_t *end = put_length(out, size);
+    uint8_t *end = tarn_put_varint(out, size);
     for (size_t i = 0; i < LANES; i++) {
         lane *l = &lanes[i];
         l->position = l->written = size * i / LANES;

@@ -1,5 +1,7 @@
 #include "parquet/thrift.h"
 
+#include "parquet/varint.h"
+
 #define LONG_LIST 15 /* in a list's first byte: the count follows */
 
 static uint64_t reject(tarn_thrift_reader *r) {
@@ -166,11 +168,8 @@ static void write_byte(tarn_thrift_writer *w, uint8_t byte) {
 }
 
 static void write_varint(tarn_thrift_writer *w, uint64_t value) {
-    uint8_t bytes[10];
-    size_t size = 0;
-    for (; value >= 0x80; value >>= 7) bytes[size++] = (uint8_t)value | 0x80;
-    bytes[size++] = (uint8_t)value;
-    write_bytes(w, bytes, size);
+    uint8_t bytes[TARN_LONGEST_VARINT];
+    write_bytes(w, bytes, (size_t)(tarn_put_varint(bytes, value) - bytes));
 }
 
 static void write_zigzag(tarn_thrift_writer *w, int64_t value) {

@@ -112,7 +112,7 @@ static tarn_status lift_node(tarn_query *q, tarn_plan **plan, void *lifter) {
 }
 
 static bool is_call_of(const tarn_expr *expr, const char *name) {
-    return expr->kind == TARN_EXPR_CALL && strcmp(expr->call.function->name, name) == 0;
+    return expr->kind == TARN_EXPR_CALL && tarn_call_is_named(expr, name);
 }
 
 /* The place of the key that `expr` is, with its operands in either order if that means the same. */

@@ -17,17 +17,13 @@ typedef struct {
 
 typedef TARN_LIST(int) place_list;
 
-static bool is_named(const tarn_expr *aggregate, const char *name) {
-    return strcmp(aggregate->call.function->name, name) == 0;
-}
-
 static bool can_split(const tarn_expr *aggregate) {
-    if (is_named(aggregate, "min") || is_named(aggregate, "max")) return true;
+    if (tarn_call_is_named(aggregate, "min") || tarn_call_is_named(aggregate, "max")) return true;
     if (aggregate->call.distinct) return false;
-    if (is_named(aggregate, "avg"))
+    if (tarn_call_is_named(aggregate, "avg"))
         return aggregate->type->id == TARN_DOUBLE || (aggregate->type->id == TARN_DECIMAL &&
                                                       aggregate->type->precision <= MAX_SPLIT_AVERAGE_DIGITS);
-    return is_named(aggregate, "sum") || is_named(aggregate, "count");
+    return tarn_call_is_named(aggregate, "sum") || tarn_call_is_named(aggregate, "count");
 }
 
 static tarn_status set_aside(tarn_query *q, tarn_expr_table *table, tarn_expr *aggregate, tarn_expr **out) {
@@ -63,8 +59,8 @@ static tarn_status split_average(set_planner *planner, const tarn_expr *average,
 }
 
 static tarn_status split_aggregate(set_planner *planner, tarn_expr *aggregate, tarn_expr **out) {
-    if (is_named(aggregate, "avg")) return split_average(planner, aggregate, out);
-    const char *combine = is_named(aggregate, "count") ? "sum" : aggregate->call.function->name;
+    if (tarn_call_is_named(aggregate, "avg")) return split_average(planner, aggregate, out);
+    const char *combine = tarn_call_is_named(aggregate, "count") ? "sum" : aggregate->call.function->name;
     return in_two_steps(planner, aggregate, combine, out);
 }
 

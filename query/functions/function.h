@@ -46,6 +46,10 @@ const tarn_function *tarn_function_in_area(size_t index, const char **area);
 tarn_expr *tarn_call_new(tarn_query *q, const tarn_function *function, tarn_expr *const *args, size_t count,
                          tarn_position position);
 
+static inline bool tarn_call_is_named(const tarn_expr *call, const char *name) {
+    return strcmp(call->call.function->name, name) == 0;
+}
+
 /* Checks the number of arguments and resolves. Errors point at the call. */
 MUST_USE tarn_status tarn_call_resolve(tarn_query *q, tarn_expr **call);
 

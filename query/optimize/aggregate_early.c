@@ -19,13 +19,11 @@
 #define SAFE_PRECISION 28
 #define CHECKED_PRECISION 32
 
-static bool is_named(const tarn_expr *call, const char *name) {
-    return strcmp(call->call.function->name, name) == 0;
-}
-
 static bool is_exact_arithmetic(const tarn_expr *call) {
     if (call->type->id != TARN_DECIMAL || call->type->precision == TARN_MAX_PRECISION) return false;
-    if (!is_named(call, "/")) return is_named(call, "+") || is_named(call, "-") || is_named(call, "*");
+    if (!tarn_call_is_named(call, "/"))
+        return tarn_call_is_named(call, "+") || tarn_call_is_named(call, "-") ||
+               tarn_call_is_named(call, "*");
     const tarn_expr *divisor = call->args[1];
     return divisor->kind == TARN_EXPR_CONSTANT && !tarn_expr_is_null_constant(divisor) &&
            tarn_vector_get(divisor->constant, 0).integer != 0;
@@ -45,8 +43,9 @@ static bool is_harmless(const tarn_expr *expr) {
 static bool can_split(const tarn_query *q, const tarn_expr *call) {
     if (call->call.distinct || call->call.has_filter || call->arg_count > 1) return false;
     if (call->arg_count && !is_harmless(call->args[0])) return false;
-    if (!is_named(call, "sum"))
-        return is_named(call, "count") || is_named(call, "min") || is_named(call, "max");
+    if (!tarn_call_is_named(call, "sum"))
+        return tarn_call_is_named(call, "count") || tarn_call_is_named(call, "min") ||
+               tarn_call_is_named(call, "max");
     const tarn_type *type = call->args[0]->type;
     return tarn_type_is_numeric(type) &&
            (type->id != TARN_DECIMAL ||
@@ -58,11 +57,11 @@ static bool can_split(const tarn_query *q, const tarn_expr *call) {
 static tarn_status split_call(tarn_query *q, tarn_plan *first, tarn_expr **call, const char *name) {
     tarn_expr *partial, *result;
     TRY_ALLOC(partial = tarn_expr_with_args(q, *call, (*call)->args, (*call)->arg_count), q->err);
-    if (is_named(partial, "sum") && !tarn_type_is_floating(partial->type))
+    if (tarn_call_is_named(partial, "sum") && !tarn_type_is_floating(partial->type))
         partial->type = tarn_type_decimal(TARN_MAX_PRECISION, partial->type->scale);
     TRY(tarn_plan_add_expr(q, first, partial, name));
     TRY_ALLOC(result = tarn_plan_column_expr(q, first, first->columns.count - 1), q->err);
-    if (!is_named(partial, "count")) {
+    if (!tarn_call_is_named(partial, "count")) {
         TRY_ALLOC(*call = tarn_expr_with_args(q, *call, &result, 1), q->err);
         return TARN_OK;
     }

@@ -3,16 +3,14 @@
 #include "optimize/rules.h"
 #include "plan/relation.h"
 
-static bool is_named(const tarn_expr *call, const char *name) {
-    return !strcmp(call->call.function->name, name);
-}
-
 static bool is_candidate(const tarn_expr *call) {
     if (call->call.has_filter || call->call.distinct || call->arg_count > 1) return false;
     if (call->arg_count && call->args[0]->kind == TARN_EXPR_COLUMN)
-        return is_named(call, "count") || is_named(call, "min") || is_named(call, "max");
-    return is_named(call, "count") && (!call->arg_count || (call->args[0]->kind == TARN_EXPR_CONSTANT &&
-                                                            !tarn_expr_is_null_constant(call->args[0])));
+        return tarn_call_is_named(call, "count") || tarn_call_is_named(call, "min") ||
+               tarn_call_is_named(call, "max");
+    return tarn_call_is_named(call, "count") &&
+           (!call->arg_count ||
+            (call->args[0]->kind == TARN_EXPR_CONSTANT && !tarn_expr_is_null_constant(call->args[0])));
 }
 
 static bool answer(const tarn_expr *call, const tarn_plan *scan, const tarn_scan_estimate *known,
@@ -23,13 +21,13 @@ static bool answer(const tarn_expr *call, const tarn_plan *scan, const tarn_scan
     size_t read = 0;
     while (scan->scan.reads.items[read].column.id != call->args[0]->column.id) read++;
     const tarn_bounds *bounds = &known->columns[read].bounds;
-    if (is_named(call, "count")) {
+    if (tarn_call_is_named(call, "count")) {
         out->integer -= bounds->null_count;
         return bounds->has_null_count;
     }
     /* Bounds leave out NaN, and give zero the sign that widens them. */
     if (tarn_type_is_floating(call->type) || tarn_type_is_nested(call->type)) return false;
-    *out = is_named(call, "min") ? bounds->min : bounds->max;
+    *out = tarn_call_is_named(call, "min") ? bounds->min : bounds->max;
     return bounds->exact && bounds->has_min && bounds->has_max;
 }
 

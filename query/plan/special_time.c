@@ -18,9 +18,9 @@ static word find_word(const char *text, size_t length) {
 
 bool tarn_parse_special_time(const tarn_query *q, tarn_type_id id, const char *text, size_t length,
                              tarn_value *out) {
+    if (id != TARN_DATE && id != TARN_TIMESTAMP && id != TARN_TIMESTAMP_NTZ) return false;
     word found = find_word(text, length);
-    if (found == NO_WORD || (id != TARN_DATE && id != TARN_TIMESTAMP && id != TARN_TIMESTAMP_NTZ))
-        return false;
+    if (found == NO_WORD) return false;
     *out = (tarn_value){0};
     if (found == EPOCH) return true;
     const tarn_time_zone *zone = q->settings->time_zone;

@@ -1,5 +1,4 @@
-/* The words that Spark takes for a date or timestamp where they are constants: `today`, `now` and their kind.
- */
+/* The words that Spark takes for a date or timestamp where they are constants, such as `today`. */
 #pragma once
 
 #include "core/vector.h"

@@ -1,19 +1,14 @@
 #include "parquet/write/encode.h"
 
+#include "parquet/varint.h"
+
 #define PACK 8 /* values are packed eight at a time, into as many bytes as each has bits */
 #define DELTA_BLOCK 256
 #define DELTA_MINIBLOCKS 4
 #define DELTA_MINIBLOCK (DELTA_BLOCK / DELTA_MINIBLOCKS)
-#define LONGEST_VARINT 10
-
-static inline uint8_t *put_varint(uint8_t *out, uint64_t value) {
-    for (; value >= 0x80; value >>= 7) *out++ = (uint8_t)(value | 0x80);
-    *out++ = (uint8_t)value;
-    return out;
-}
 
 static inline uint8_t *put_signed(uint8_t *out, int64_t value) {
-    return put_varint(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+    return tarn_put_varint(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
 }
 
 /* Stores whole words, so it writes up to 7 bytes too many. A constant `width` leaves only shifts. */
@@ -66,7 +61,7 @@ static uint8_t *pack(const uint32_t *values, size_t groups, unsigned width, uint
 
 static uint8_t *put_literals(const uint32_t *values, size_t count, unsigned width, uint8_t *out) {
     size_t groups = (count + PACK - 1) / PACK;
-    return groups ? pack(values, groups, width, put_varint(out, groups << 1 | 1)) : out;
+    return groups ? pack(values, groups, width, tarn_put_varint(out, groups << 1 | 1)) : out;
 }
 
 static ALWAYS_INLINE bool group_is_all(const uint32_t *values, uint32_t value) {
@@ -93,7 +88,7 @@ static ALWAYS_INLINE uint8_t *hybrid(const uint32_t *values, size_t count, unsig
             continue;
         }
         out = put_literals(values + literals_start, at - literals_start, width, out);
-        out = put_varint(out, (end - at) << 1);
+        out = tarn_put_varint(out, (end - at) << 1);
         memcpy(out, &value, sizeof value);
         out += (width + 7) / 8;
         at = literals_start = end;
@@ -111,7 +106,7 @@ AVX2 static uint8_t *hybrid_avx2(const uint32_t *values, size_t count, unsigned 
 
 tarn_status tarn_encode_hybrid(tarn_isa isa, uint32_t *values, size_t count, unsigned width, tarn_buffer *out,
                                tarn_error *err) {
-    TRY(tarn_buffer_reserve(out, out->size + (count / PACK + 1) * (width + 1) + LONGEST_VARINT, err));
+    TRY(tarn_buffer_reserve(out, out->size + (count / PACK + 1) * (width + 1) + TARN_LONGEST_VARINT, err));
     memset(values + count, 0, (PACK - 1) * sizeof *values);
     uint8_t *end =
         (isa == TARN_ISA_AVX2 ? hybrid_avx2 : hybrid_portable)(values, count, width, out->data + out->size);
@@ -161,12 +156,12 @@ AVX2 static uint8_t *delta_block_avx2(const int64_t *values, size_t count, bool 
 
 tarn_status tarn_encode_delta(tarn_isa isa, const int64_t *values, size_t count, size_t width,
                               tarn_buffer *out, tarn_error *err) {
-    size_t largest_block = DELTA_BLOCK * width + DELTA_MINIBLOCKS + LONGEST_VARINT;
-    TRY(tarn_buffer_reserve(out, out->size + (count / DELTA_BLOCK + 1) * largest_block + 4 * LONGEST_VARINT,
-                            err));
-    uint8_t *at = put_varint(out->data + out->size, DELTA_BLOCK);
-    at = put_varint(at, DELTA_MINIBLOCKS);
-    at = put_varint(at, count);
+    size_t largest_block = DELTA_BLOCK * width + DELTA_MINIBLOCKS + TARN_LONGEST_VARINT;
+    TRY(tarn_buffer_reserve(
+        out, out->size + (count / DELTA_BLOCK + 1) * largest_block + 4 * TARN_LONGEST_VARINT, err));
+    uint8_t *at = tarn_put_varint(out->data + out->size, DELTA_BLOCK);
+    at = tarn_put_varint(at, DELTA_MINIBLOCKS);
+    at = tarn_put_varint(at, count);
     at = put_signed(at, count ? values[0] : 0);
     __auto_type encode_block = isa == TARN_ISA_AVX2 ? delta_block_avx2 : delta_block_portable;
     for (size_t first = 0; first + 1 < count; first += DELTA_BLOCK)
@@ -194,7 +189,7 @@ tarn_status tarn_encode_plain(const int64_t *values, size_t count, size_t width,
 }
 
 tarn_status tarn_encode_run(uint8_t value, size_t count, tarn_buffer *out, tarn_error *err) {
-    uint8_t run[LONGEST_VARINT + 1], *end = put_varint(run, count << 1);
+    uint8_t run[TARN_LONGEST_VARINT + 1], *end = tarn_put_varint(run, count << 1);
     *end++ = value;
     return tarn_buffer_append(out, run, (size_t)(end - run), err);
 }
